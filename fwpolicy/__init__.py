@@ -1,0 +1,32 @@
+"""Learn whom to treat when treatment can also harm, and certify the harm.
+
+Names load on first use, so the pure core never pulls in pandas or scikit-learn, and the command
+line starts without JAX.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fwpolicy import correction, datasets
+    from fwpolicy.correction import correct
+    from fwpolicy.frank_wolfe import solve
+
+_HOMES = {
+    "correct": "correction",
+    "solve": "frank_wolfe",
+}
+_MODULES = ("correction", "datasets")
+__all__ = ["correct", "correction", "datasets", "solve"]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"fwpolicy.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"fwpolicy.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'fwpolicy' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
