@@ -1,0 +1,39 @@
+"""The link σ_β from a score ψ in [-1, 1] to a chance in [0, 1]."""
+
+import math
+
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float
+
+# The Taylor series of log(cosh x) / x² in x², highest power first: within 1e-10 up to _SERIES_END.
+_SERIES = (10922 / 42567525, -691 / 935550, 31 / 14175, -17 / 2520, 1 / 45, -1 / 12, 1 / 2)
+_SERIES_END = 0.4
+
+
+def link(psi: ArrayLike, beta: ArrayLike) -> Float[Array, "..."]:
+    """σ_β(ψ) = log((1 + exp(βψ)) / (1 + exp(-β))) / β, and (1 + ψ) / 2 at β = 0.
+
+    The arguments broadcast. The value and both gradients stay accurate as β goes to 0.
+    """
+    psi, beta = jnp.asarray(psi), jnp.asarray(beta)
+    return (1 + psi) / 2 + (_bend(psi, beta) - _bend(jnp.ones_like(beta), beta))
+
+
+def link_slope(psi: Float[Array, "..."], beta: Float[Array, "..."]) -> Float[Array, "..."]:
+    """σ_β′(ψ) = expit(βψ)."""
+    return (1 + jnp.tanh(beta * psi / 2)) / 2
+
+
+def _bend(psi: Float[Array, "..."], beta: Float[Array, "..."]) -> Float[Array, "..."]:
+    """log(cosh(βψ / 2)) / β, the even part of the link."""
+    x = jnp.abs(beta * psi / 2)
+    near_zero = x < _SERIES_END
+    # Each branch gets a harmless argument where it is not taken, or its gradient would be NaN.
+    square = jnp.where(near_zero, x, 0) ** 2
+    series = jnp.zeros_like(square)
+    for term in _SERIES:
+        series = series * square + term
+    log_cosh = x + jnp.log1p(jnp.exp(-2 * x)) - math.log(2)
+    return jnp.where(
+        near_zero, beta * psi**2 / 4 * series, log_cosh / jnp.where(near_zero, 1, beta)
+    )
