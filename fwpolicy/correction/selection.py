@@ -1,0 +1,123 @@
+"""Choose the sieve's columns: forward selection, stopped by the cross-validated loss.
+
+The fluctuation is linearised here, which makes it a weighted least-squares fit. Each inner
+fold runs its own selection without its held-out rows, so the search is paid for in the loss.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from fwpolicy.correction.evidence import Evidence, dot, ratio, slope
+
+# A larger sieve must beat the intercept by this many standard errors of the loss.
+_MARGIN = 1.645
+# The search ends after this many columns in a row have failed to lower the loss.
+_PATIENCE = 4
+# A column with less than this share of the intercept's variance left adds nothing new.
+_COLLINEAR = 1e-3
+# Added to that share when ranking, so that a few rows of a rare category cannot win a place.
+_RARE = 1e-2
+
+
+class _Fit(NamedTuple):
+    """A forward selection in progress: a Cholesky factorisation that pivots on the best column."""
+
+    chosen: Int[Array, " k"]
+    factor: Float[Array, "k p"]
+    orthonormal: Float[Array, "k p"]  # the chosen columns, orthonormalised, in terms of the basis
+    variance: Float[Array, " p"]  # of each column, left after regressing it on the chosen ones
+    score: Float[Array, " p"]  # each column's inner product with the current residual
+
+
+class _Search(NamedTuple):
+    size: Int[Array, ""]
+    fits: _Fit  # one for each inner fold, then one on all rows
+    change: Float[Array, " n"]  # each row's out-of-fold change of the contrast
+    baseline: Float[Array, " n"]  # the same, from the intercept alone
+    losses: Float[Array, " k"]  # by size, less the intercept's
+    errors: Float[Array, " k"]  # their standard errors
+
+
+def select(
+    basis: Float[Array, "n p"],
+    evidence: Evidence,
+    *,
+    weights: Float[Array, " n"],
+    response_rate: Float[Array, " n"],
+    groups: Int[Array, " n"],
+    n_groups: int,
+    max_size: int,
+    validate: bool,
+) -> Int[Array, " max_size"]:
+    """Return the chosen columns' indices, the intercept first, padded with −1.
+
+    `response_rate` is how fast a row's contrast moves with the fluctuation. Without `validate`,
+    the selection runs on to `max_size`.
+    """
+    curvature = evidence.weights * evidence.direction**2 * slope(evidence.mean, evidence.bounded)
+    residual = ratio(evidence.residual, jnp.abs(evidence.residual).max())
+    pull = evidence.weights * evidence.direction * residual
+    trains = groups != jnp.arange(n_groups + 1)[:, None]
+    total = jnp.sum(trains * curvature, axis=1, keepdims=True)
+    shares = ratio(trains * curvature, total)
+    empty = jnp.zeros((n_groups + 1, max_size, basis.shape[1]))
+    fits = _Fit(
+        chosen=jnp.full(empty.shape[:2], -1),
+        factor=empty,
+        orthonormal=empty,
+        variance=dot(shares, basis**2),
+        score=ratio(dot(trains * pull, basis), total),
+    )
+    rows, sizes = jnp.zeros_like(pull), jnp.full(max_size, jnp.inf)
+
+    def grow(now: _Search) -> _Search:
+        fits, fitted = jax.vmap(_add_column, (0, 0, None, None))(now.fits, shares, basis, now.size)
+        held_out = jnp.take_along_axis(fitted, groups[None], axis=0)[0]
+        change = now.change + response_rate * held_out
+        baseline = jnp.where(now.size == 0, change, now.baseline)
+        # The doubly robust loss of a change δ is δ² − 2δ · inverse chance · direction · residual.
+        loss = (change - baseline) * (change + baseline - 2 * ratio(pull, weights))
+        centred = loss - ratio(jnp.sum(weights * loss), weights.sum())
+        return _Search(
+            now.size + 1,
+            fits,
+            change,
+            baseline,
+            now.losses.at[now.size].set(jnp.sum(weights * loss)),
+            now.errors.at[now.size].set(jnp.sqrt(jnp.sum(weights * centred**2))),
+        )
+
+    def promising(now: _Search) -> Array:
+        stalled = now.size > jnp.argmin(now.losses) + _PATIENCE
+        return (now.size < max_size) & ~(stalled & validate)
+
+    start = _Search(jnp.zeros((), int), fits, rows, rows, sizes, sizes)
+    end = jax.lax.while_loop(promising, grow, start)
+    last = jnp.argmin(end.losses + _MARGIN * end.errors) if validate else max_size
+    return jnp.where(jnp.arange(max_size) <= last, end.fits.chosen[-1], -1)
+
+
+def _add_column(
+    fit: _Fit, share: Float[Array, " n"], basis: Float[Array, "n p"], place: Int[Array, ""]
+) -> tuple[_Fit, Float[Array, " n"]]:
+    """Add the column that explains most of the residual; return what it adds to each row's fit."""
+    merit = jnp.where(fit.variance > _COLLINEAR, fit.score**2 / (fit.variance + _RARE), -1.0)
+    best = jnp.where(place == 0, 0, jnp.argmax(merit))
+    is_new = merit[best] >= 0
+    inverse_norm = is_new * jax.lax.rsqrt(jnp.maximum(fit.variance[best], _COLLINEAR))
+    column = jax.nn.one_hot(best, len(merit)) - dot(fit.factor[:, best], fit.orthonormal)
+    column *= inverse_norm
+    values = dot(column, basis.T)
+    overlap = dot(share * values, basis)
+    coefficient = fit.score[best] * inverse_norm
+    grown = _Fit(
+        chosen=fit.chosen.at[place].set(jnp.where(is_new, best, -1)),
+        factor=fit.factor.at[place].set(overlap),
+        orthonormal=fit.orthonormal.at[place].set(column),
+        variance=fit.variance - overlap**2,
+        score=fit.score - coefficient * overlap,
+    )
+    return grown, coefficient * values
