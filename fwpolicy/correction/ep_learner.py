@@ -5,7 +5,15 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from fwpolicy.correction.basis import cosine_basis
-from fwpolicy.correction.evidence import DIFFERENCE, as_arrays, gather, interior, slope
+from fwpolicy.correction.evidence import (
+    DIFFERENCE,
+    Direction,
+    as_arrays,
+    difference,
+    gather,
+    interior,
+    slope,
+)
 from fwpolicy.correction.fluctuation import fluctuate
 from fwpolicy.correction.selection import select
 
@@ -28,7 +36,7 @@ class Correction(eqx.Module):
     @property
     def contrast(self) -> Float[Array, " n"]:
         """The treated mean less the control mean."""
-        return self.means[..., 1] - self.means[..., 0]
+        return difference(self.means)
 
 
 def sieve(
@@ -39,7 +47,7 @@ def sieve(
     inverse_chance: Float[ArrayLike, " n"],
     *,
     weights: Float[ArrayLike, " n"] | None = None,
-    direction: Float[ArrayLike, "#n 2"] | tuple[float, float] = DIFFERENCE,
+    direction: Direction = DIFFERENCE,
     bounded: Bool[ArrayLike, ""],
     groups: Int[ArrayLike, " n"] | None = None,
     n_groups: int = 5,

@@ -1,10 +1,13 @@
 """What the rows say about a model's errors, in the form that every correction starts from."""
 
+from typing import TypeAlias
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float
 
+Direction: TypeAlias = Float[ArrayLike, "#n 2"] | tuple[float, float]
 #: The derivative of `treated mean - control mean` with respect to each arm's mean.
 DIFFERENCE = (-1.0, 1.0)
 #: Bounded predictions are kept this far from 0 and 1, where the logit could never move them.
@@ -52,7 +55,7 @@ def gather(
 def as_arrays(
     means: Float[ArrayLike, "n 2"],
     weights: Float[ArrayLike, " n"] | None,
-    direction: Float[ArrayLike, "#n 2"] | tuple[float, float],
+    direction: Direction,
     bounded: Bool[ArrayLike, ""],
 ) -> tuple[Float[Array, "n 2"], Float[Array, " n"], Float[Array, "n 2"], Bool[Array, ""]]:
     """Give the arguments that may be omitted or abbreviated their full shapes."""
@@ -63,6 +66,11 @@ def as_arrays(
         jnp.broadcast_to(jnp.asarray(direction, float), means.shape),
         jnp.asarray(bounded, bool),
     )
+
+
+def difference(means: Float[Array, "*rows 2"]) -> Float[Array, "*rows"]:
+    """The treated mean less the control mean."""
+    return means[..., 1] - means[..., 0]
 
 
 def interior(means: Float[Array, "*shape"], bounded: Bool[Array, ""]) -> Float[Array, "*shape"]:

@@ -9,6 +9,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from fwpolicy.correction.evidence import (
     DIFFERENCE,
+    Direction,
     Evidence,
     as_arrays,
     dot,
@@ -45,7 +46,7 @@ def fluctuate(
     inverse_chance: Float[ArrayLike, " n"],
     *,
     weights: Float[ArrayLike, " n"] | None = None,
-    direction: Float[ArrayLike, "#n 2"] | tuple[float, float] = DIFFERENCE,
+    direction: Direction = DIFFERENCE,
     bounded: Bool[ArrayLike, ""],
 ) -> Fluctuation:
     """Shift arm a's mean by `direction[:, a] * (columns @ θ)`, on the logit scale if `bounded`.

@@ -1,0 +1,126 @@
+"""The sieve for both contrasts at once, on raw covariates."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+from fwpolicy.correction import checks
+from fwpolicy.correction.basis import quantiles
+from fwpolicy.correction.checks import checked
+from fwpolicy.correction.ep_learner import Correction, sieve
+
+
+class Corrected(eqx.Module):
+    """Both responses' corrected predictions."""
+
+    outcome: Correction
+    adverse: Correction
+
+    @property
+    def benefit(self) -> Float[Array, " n"]:
+        """Δμ: what treatment adds to each row's outcome."""
+        return self.outcome.contrast
+
+    @property
+    def harm(self) -> Float[Array, " n"]:
+        """Δν: what treatment adds to each row's chance of the adverse event."""
+        return self.adverse.contrast
+
+
+def correct(
+    X: Float[ArrayLike, "n d"],
+    *,
+    treatment: Bool[ArrayLike, " n"] | Int[ArrayLike, " n"],
+    outcome: Float[ArrayLike, " n"],
+    adverse: Float[ArrayLike, " n"],
+    outcome_means: Float[ArrayLike, "n 2"],
+    adverse_means: Float[ArrayLike, "n 2"],
+    propensity: Float[ArrayLike, " #n"],
+    weights: Float[ArrayLike, " n"] | None = None,
+    bounded: bool | None = None,
+    groups: Int[ArrayLike, " n"] | None = None,
+    size: int | None = None,
+) -> Corrected:
+    """Correct predictions of the outcome and the adverse event with the sieve EP-learner.
+
+    Pass the result's `benefit` and `harm` to `solve`. Works under `jit` and `vmap`, where the
+    values of traced arguments cannot be checked.
+
+    Args:
+        X: Numeric covariates on any scale. NaN counts as the column's median.
+        treatment: 1 or True for treated rows, 0 or False for controls.
+        outcome: Y, any real number.
+        adverse: ξ, in [0, 1].
+        outcome_means: Out-of-fold predictions of the outcome, [control, treated]: μ.
+        adverse_means: The same for the adverse event: ν.
+        propensity: P(treated | X), one number or one for each row.
+        weights: How many rows each row stands for. A row with 0 is corrected but has no influence.
+        bounded: Whether to keep outcome predictions in [0, 1], by moving them on the logit scale.
+            By default, if the outcome is binary and its predictions lie in [0, 1].
+        groups: Inner folds for choosing the sieve's size, taken modulo 5. Give related rows the
+            same number.
+        size: Take this many basis columns, the intercept included, and do not cross-validate.
+    """
+    X = checked("X", X, checks.FINITE_OR_MISSING)
+    if X.ndim != 2 or not len(X):
+        raise ValueError(f"`X` must have shape (rows, columns) and some rows, not {X.shape}.")
+    rows, pairs = (len(X),), (len(X), 2)
+    treatment = checked("treatment", treatment, checks.BINARY, rows)
+    weights = checked("weights", np.ones(rows) if weights is None else weights, checks.WEIGHT, rows)
+    checks.check_both_arms(treatment, weights)
+    outcome_rule = checks.UNIT if bounded else checks.FINITE
+    return _correct(
+        X,
+        treatment,
+        responses=(
+            checked("outcome", outcome, outcome_rule, rows),
+            checked("adverse", adverse, checks.UNIT, rows),
+        ),
+        means=(
+            checked("outcome_means", outcome_means, outcome_rule, pairs),
+            checked("adverse_means", adverse_means, checks.UNIT, pairs),
+        ),
+        propensity=checked("propensity", propensity, checks.CHANCE, rows, ()),
+        weights=weights,
+        groups=None if groups is None else checked("groups", groups, checks.FOLD, rows),
+        bounded=bounded,
+        size=size,
+    )
+
+
+@eqx.filter_jit
+def _correct(
+    X: Float[Array, "n d"],
+    treatment: Float[Array, " n"],
+    *,
+    responses: tuple[Float[Array, " n"], Float[Array, " n"]],
+    means: tuple[Float[Array, "n 2"], Float[Array, "n 2"]],
+    propensity: Float[Array, " #n"],
+    weights: Float[Array, " n"],
+    groups: Float[Array, " n"] | None,
+    bounded: bool | Bool[Array, ""] | None,
+    size: int | None,
+) -> Corrected:
+    features, treated = quantiles(X, weights), treatment == 1
+    inverse_chance = 1 / jnp.where(treated, propensity, 1 - propensity)
+    if bounded is None:
+        fits = checks.BINARY.holds(responses[0]) & checks.UNIT.holds(means[0]).all(axis=1)
+        bounded = jnp.all(fits | (weights == 0))
+
+    def one(response: Array, means: Array, bounded: Array) -> Correction:
+        return sieve(
+            features,
+            treated,
+            response,
+            means,
+            inverse_chance,
+            weights=weights,
+            bounded=bounded,
+            groups=None if groups is None else groups.astype(int),
+            size=size,
+        )
+
+    both = jax.vmap(one)(jnp.stack(responses), jnp.stack(means), jnp.array([bounded, True]))
+    return Corrected(jax.tree.map(lambda x: x[0], both), jax.tree.map(lambda x: x[1], both))
