@@ -33,7 +33,7 @@ def _patients(u: Floats) -> Covariates:
             "age": age.astype(int),
             "amh": np.where(u[:, 4] < 0.08, np.nan, amh),
             "antral_follicles": np.exp(2.5 + 0.42 * reserve + 0.2 * z[:, 5]).round().astype(int),
-            "bmi": (16 + np.exp(2.05 + 0.2 * pcos + 0.42 * z[:, 6])).round(1),
+            "bmi": (17 + 28 * expit(-1.1 + 0.3 * pcos + 0.7 * z[:, 6])).round(1),
             "pcos": pcos,
             "cause": np.where(pcos & (u[:, 7] < 0.7), "ovulatory", _pick(_CAUSES, u[:, 8])),
             "previous_cycles": np.minimum(np.log(u[:, 9]) // np.log(0.42), 6).astype(int),
@@ -90,7 +90,7 @@ def _cancellation(x: Covariates) -> Floats:
 
 _DOSES = Scenario(
     n=4000,
-    max_harm={"hyperstimulation": 0.04, "cancellation": 0.035},
+    max_harm={"hyperstimulation": 0.04, "cancellation": 0.018},
     covariates=_patients,
     dimensions=12,
     propensity=lambda x: softmax(by_arm(0, _leaning(x) / 2, _leaning(x)), axis=1),
