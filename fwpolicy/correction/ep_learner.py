@@ -1,6 +1,9 @@
 """The sieve correction of the EP-learner (van der Laan, Carone and Luedtke, 2024)."""
 
+from functools import partial
+
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
@@ -39,6 +42,7 @@ class Correction(eqx.Module):
         return difference(self.means)
 
 
+@partial(jax.jit, static_argnames=("n_groups", "size", "max_size", "degree"))
 def sieve(
     features: Float[ArrayLike, "n d"],
     treated: Bool[ArrayLike, " n"],

@@ -88,9 +88,10 @@ def movement(
 ) -> Float[Array, "*shape"]:
     """How far interior means move under a shift on the logit scale, or on their own scale."""
     # expit(logit(m) + s) - m, in a form that keeps its precision for small s and cannot overflow.
-    growth = jnp.expm1(jnp.clip(shift, -30.0, 30.0))
+    logit_shift = jnp.clip(shift, -30.0, 30.0)
     chance = jnp.where(bounded, means, 0.5)
-    return jnp.where(bounded, chance * (1 - chance) * growth / (1 + chance * growth), shift)
+    odds_total = (1 - chance) + chance * jnp.exp(logit_shift)
+    return jnp.where(bounded, chance * (1 - chance) * jnp.expm1(logit_shift) / odds_total, shift)
 
 
 def ratio(top: Float[Array, "..."], bottom: Float[Array, "..."]) -> Float[Array, "..."]:

@@ -38,6 +38,7 @@ class Fluctuation(eqx.Module):
     """Whether the estimating equations were solved within the limit on Newton steps."""
 
 
+@jax.jit
 def fluctuate(
     columns: Float[ArrayLike, "n k"],
     treated: Bool[ArrayLike, " n"],

@@ -12,8 +12,8 @@ from jaxtyping import Array, Float, Int
 
 from fwpolicy.correction.evidence import Evidence, dot, ratio, slope
 
-# A larger sieve must beat the intercept by this many standard errors of the loss.
-_MARGIN = 1.645
+# Roughly the most often that noise alone may grow the sieve; see `_margin`.
+_FALSE_ALARMS = 0.05
 # The search ends after this many columns in a row have failed to lower the loss.
 _PATIENCE = 4
 # A column with less than this share of the intercept's variance left adds nothing new.
@@ -96,8 +96,18 @@ def select(
 
     start = _Search(jnp.zeros((), int), fits, rows, rows, sizes, sizes)
     end = jax.lax.while_loop(promising, grow, start)
-    last = jnp.argmin(end.losses + _MARGIN * end.errors) if validate else max_size
+    margin = _margin(end.size + jnp.sum(end.fits.variance[-1] > _COLLINEAR))
+    last = jnp.argmin(end.losses + margin * end.errors) if validate else max_size
     return jnp.where(jnp.arange(max_size) <= last, end.fits.chosen[-1], -1)
+
+
+def _margin(candidates: Int[Array, ""]) -> Float[Array, ""]:
+    """By how many standard errors of the loss a larger sieve must beat the intercept.
+
+    The best of many noise columns looks good in every fold. A column with the z-score z lowers
+    the loss by z / 2 standard errors, and the largest z of noise rarely passes this root.
+    """
+    return jnp.sqrt(2 * jnp.log(candidates / _FALSE_ALARMS)) / 2
 
 
 def _add_column(
