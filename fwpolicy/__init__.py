@@ -9,15 +9,37 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fwpolicy import correction, datasets
+    from fwpolicy.adverse import fit
     from fwpolicy.correction import correct
     from fwpolicy.frank_wolfe import solve
+    from fwpolicy.inference.measure import Estimate
+    from fwpolicy.policy import Policy, UnfamiliarValuesWarning
+    from fwpolicy.result import Result
+    from fwpolicy.storage import load
 
 _HOMES = {
+    "Estimate": "inference.measure",
+    "Policy": "policy",
+    "Result": "result",
+    "UnfamiliarValuesWarning": "policy",
     "correct": "correction",
+    "fit": "adverse",
+    "load": "storage",
     "solve": "frank_wolfe",
 }
 _MODULES = ("correction", "datasets")
-__all__ = ["correct", "correction", "datasets", "solve"]
+__all__ = [
+    "Estimate",
+    "Policy",
+    "Result",
+    "UnfamiliarValuesWarning",
+    "correct",
+    "correction",
+    "datasets",
+    "fit",
+    "load",
+    "solve",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,45 @@
+"""Reduce a study and its fit to the totals that a result keeps."""
+
+from functools import cache
+from importlib.metadata import version
+
+import numpy as np
+
+from fwpolicy.facts import Facts
+from fwpolicy.nuisance.cross_fit import Nuisances
+from fwpolicy.policy import Policy
+from fwpolicy.problem import Problem
+from fwpolicy.study.digest import digest
+from fwpolicy.study.study import OUTCOME, Study
+
+
+def gather_facts(
+    study: Study, nuisances: Nuisances, problem: Problem, policy: Policy, seed: int
+) -> Facts:
+    unsupported = np.any([(c == 0).any(axis=1) for c in nuisances.chances.values()], axis=0)
+    outcome = study.responses[OUTCOME]
+    forms = [criterion.form for criterion in problem.criteria.values()]
+    return Facts(
+        arm_rows=tuple(np.bincount(study.arm).tolist()),
+        events={
+            name: tuple(np.bincount(study.arm, np.nan_to_num(response.values)).tolist())
+            for name, response in study.responses.items()
+            if name != OUTCOME
+        },
+        missing={name: int((~r.observed).sum()) for name, r in study.responses.items()},
+        clusters=None if study.clusters is None else int(study.clusters.max()) + 1,
+        weighted=bool(np.ptp(study.weights) > 0),
+        known_propensity=study.propensity is not None,
+        unsupported=float(np.average(unsupported, weights=study.weights)),
+        binary_outcome=outcome.binary and outcome.unit == 1,
+        lower_is_better=study.lower_is_better,
+        hurt_bound=next((form for form in forms if form in ("u", "w")), None),
+        digest=digest(study),
+        seed=seed,
+        versions=dict(_versions()),
+    )
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in ("fwpolicy", "jax", "numpy", "scikit-learn")}

@@ -1,0 +1,1 @@
+"""Scores, bounds and the certificate: pure NumPy, in float64."""

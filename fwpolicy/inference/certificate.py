@@ -1,0 +1,56 @@
+"""Walk a path of policies from the safest on, and stop before the first that a bound rejects."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+
+from fwpolicy.inference.measure import Measures, Policies, measure
+from fwpolicy.inference.scores import Scores
+
+_REFINEMENTS = 15
+
+
+@dataclass(frozen=True)
+class Walk:
+    """Policies 0 to `last` are certified. `stopped_by` names the limits that the next one fails."""
+
+    levels: Float[np.ndarray, " policies"]
+    measures: Measures
+    last: int
+    stopped_by: tuple[str, ...]
+
+
+def walk(
+    scores: Scores,
+    path: Callable[[np.ndarray], Policies],
+    levels: Float[np.ndarray, " policies"],
+    maxima: Mapping[str, float],
+    confidence: float,
+) -> Walk:
+    """Test the policies at rising `levels`, the first of which treats nobody.
+
+    The order is fixed in advance, so a breach needs the first harmful policy to pass its test, and
+    no multiplicity correction is needed. Nor is one across limits, as every bound must hold. The
+    step in which the walk stops is walked again more finely.
+    """
+    measures = measure(scores, path(levels), confidence)
+    coarse = _stop(levels, measures, maxima)
+    if not coarse.stopped_by:
+        return coarse
+    after = coarse.last + 1
+    between = np.linspace(levels[coarse.last], levels[after], _REFINEMENTS + 2)[1:-1]
+    finer = measure(scores, path(between), confidence).table
+    table = np.concatenate([measures.table[:after], finer, measures.table[after:]])
+    return _stop(np.insert(levels, after, between), Measures(scores.names, table), maxima)
+
+
+def _stop(levels: np.ndarray, measures: Measures, maxima: Mapping[str, float]) -> Walk:
+    # Written so that a bound of NaN fails.
+    fails = {name: ~(measures.column(name)[:, 2] <= most) for name, most in maxima.items()}
+    failing = np.flatnonzero(np.any(list(fails.values()), axis=0)[1:]) + 1
+    if not len(failing):
+        return Walk(levels, measures, len(levels) - 1, ())
+    first = int(failing[0])
+    return Walk(levels, measures, first - 1, tuple(name for name in fails if fails[name][first]))

@@ -1,0 +1,128 @@
+"""Estimate every criterion, with bounds, for many policies in one pass over the rows."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+
+from fwpolicy.inference.bounds import margin
+from fwpolicy.inference.scores import Scores
+
+_CHUNK = 2048
+
+Chances = Float[np.ndarray, "policies rows treated_arms"]
+Policies = Callable[[np.ndarray], tuple[Chances, Chances | None]]
+"""From row numbers to each policy's chance of each treated arm, and its optimism.
+
+A policy that was learned from these rows looks too good on them. Its optimism weights the centred
+scores so as to take that back out; it is None for a policy that never saw them.
+"""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An estimate with a lower and an upper bound, each one-sided at the stated confidence."""
+
+    estimate: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True)
+class Measures:
+    names: tuple[str, ...]
+    table: Float[np.ndarray, "policies criteria 3"]
+    """Estimate, lower bound and upper bound."""
+
+    def column(self, name: str) -> Float[np.ndarray, "policies 3"]:
+        return self.table[:, self.names.index(name)]
+
+    def at(self, policy: int, name: str, unit: float = 1.0) -> Estimate:
+        return Estimate(*(self.column(name)[policy] * unit).tolist())
+
+
+def measure(scores: Scores, policies: Policies, confidence: float) -> Measures:
+    """Chances may be differences between two policies' chances, which gives a paired comparison."""
+    centre = np.tensordot(scores.weights, scores.values, 1) / scores.weights.sum()
+    parts = (_sums(scores, policies, centre, *chunk) for chunk in _chunks(scores))
+    sums = next(parts)
+    for part in parts:
+        sums = [total + more for total, more in zip(sums, part, strict=True)]
+    total, squares, by_size, noise, size, size_squares = sums
+
+    mean = total / size
+    units = size**2 / size_squares
+    variance = (squares - 2 * mean * by_size + mean**2 * size_squares) / size**2
+    variance = np.maximum(variance, 0) * units / max(units - 1, 1)
+    noise = noise / [size**2, size**3]
+    low, high = (1, 2) if mean.shape[-1] == 3 else (0, 0)
+    degrees = max(units - 1, 1)
+    lower = mean[..., low] - margin(variance[..., low], noise[..., ::-1, :], confidence, degrees)
+    upper = mean[..., high] + margin(variance[..., high], noise, confidence, degrees)
+    return Measures(scores.names, np.stack([mean[..., 0], lower, upper], axis=-1))
+
+
+def _chunks(scores: Scores) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+    """Row numbers a few at a time, never splitting a cluster, with where each cluster starts."""
+    rows = len(scores.weights)
+    if scores.clusters is None:
+        for start in range(0, rows, _CHUNK):
+            yield np.arange(start, min(start + _CHUNK, rows)), None
+        return
+    order = np.argsort(scores.clusters, kind="stable")
+    starts = np.flatnonzero(np.diff(scores.clusters[order], prepend=-1))
+    groups = np.split(starts, np.flatnonzero(np.diff(starts // _CHUNK)) + 1)
+    for group, end in zip(groups, [*(group[0] for group in groups[1:]), rows], strict=True):
+        yield order[group[0] : end], group - group[0]
+
+
+def _sums(
+    scores: Scores,
+    policies: Policies,
+    centre: np.ndarray,
+    rows: np.ndarray,
+    cluster_starts: np.ndarray | None,
+) -> list[np.ndarray]:
+    chances, optimism = policies(rows)
+    weights, values = scores.weights[rows], scores.values[rows]
+    each = _apply(chances * weights[:, None], values, signed=True)
+    loading = chances * weights[:, None]
+    if optimism is not None:
+        optimism = optimism * weights[:, None]
+        each += _apply(optimism, values - centre, signed=False)
+        loading += optimism
+    if cluster_starts is not None:
+        each, weights = (np.add.reduceat(part, cluster_starts) for part in (each, weights))
+    return [
+        each.sum(axis=0),
+        np.einsum("i...,i...->...", each, each),
+        np.tensordot(weights, each, 1),
+        _noise(loading, scores.noise[rows]),
+        weights.sum(),
+        weights @ weights,
+    ]
+
+
+def _apply(
+    loading: Chances, values: np.ndarray, signed: bool
+) -> Float[np.ndarray, "rows policies criteria sides"]:
+    """Each row's score. With `signed`, a negative loading swaps the smallest and the largest."""
+    if signed and values.shape[-1] == 3 and (loading < 0).any():
+        swapped = values[..., [0, 2, 1]]
+        return _apply(loading.clip(0), values, False) + _apply(
+            loading.clip(None, 0), swapped, False
+        )
+    rows, arms, *shape = values.shape
+    each = loading.transpose(1, 0, 2) @ values.reshape(rows, arms, -1)
+    return each.reshape(rows, len(loading), *shape)
+
+
+def _noise(loading: Chances, noise: np.ndarray) -> Float[np.ndarray, "policies criteria 2 2"]:
+    """Sum the expected moments. A negative loading turns upward jumps into downward ones."""
+    total = np.zeros((len(loading), *noise.shape[2:]))
+    for part, moments in ((loading.clip(0), noise), ((-loading).clip(0), noise[..., ::-1, :])):
+        squared = part * part
+        total[..., 0] += np.tensordot(squared, moments[..., 0], 2)
+        total[..., 1] += np.tensordot(squared * part, moments[..., 1], 2)
+    return total

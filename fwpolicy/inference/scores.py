@@ -1,0 +1,119 @@
+"""Doubly robust (AIPW) scores: what each row says about each criterion under each treated arm."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from fwpolicy.inference.criteria import GAIN, Criterion
+
+
+@dataclass(frozen=True)
+class Observations:
+    """One response with its predictions. A chance of 0 marks an arm with no support at that row."""
+
+    values: Float[np.ndarray, " rows"]
+    bounded: bool
+    arm: Int[np.ndarray, " rows"]
+    means: Float[np.ndarray, "rows arms"]
+    chances: Float[np.ndarray, "rows arms"]
+    weights: Float[np.ndarray, " rows"]
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The range that an unseen mean is taken to lie in."""
+        if self.bounded:
+            return 0.0, 1.0
+        counted = self.values[self.weights > 0]
+        return float(np.nanmin(counted)), float(np.nanmax(counted))
+
+    @property
+    def received(self) -> Float[np.ndarray, "rows arms"]:
+        return (self.arm[:, None] == np.arange(self.means.shape[1])) & ~np.isnan(self.values)[
+            :, None
+        ]
+
+    @property
+    def inverse_chances(self) -> Float[np.ndarray, "rows arms"]:
+        return np.divide(1, self.chances, out=np.zeros_like(self.chances), where=self.chances > 0)
+
+    @property
+    def residuals(self) -> Float[np.ndarray, "rows arms"]:
+        return np.where(self.received, self.values[:, None] - self.means, 0.0)
+
+    def noise(self) -> tuple[Float[np.ndarray, "rows arms"], Float[np.ndarray, "rows arms"]]:
+        """The variance of each arm's weighted residual, and its third moment over its variance."""
+        counted = self.received * self.weights[:, None]
+        size, residuals = counted.sum(axis=0), self.residuals
+        squares = (counted * residuals**2).sum(axis=0)
+        if self.bounded:
+            # No arm is taken to be safer than half an event in all its rows.
+            floor = 0.5 / np.maximum((counted > 0).sum(axis=0), 2)
+            chance = np.clip(self.means, floor, 1 - floor)
+            variance, skew = chance * (1 - chance), 1 - 2 * chance
+            if ((self.values > 0) & (self.values < 1) & (self.weights > 0)).any():
+                variance = variance * np.minimum(squares / (counted * variance).sum(axis=0), 1)
+        else:
+            variance = squares / size
+            skew = (counted * residuals**3).sum(axis=0) / np.maximum(squares, 1e-300)
+        inverse = self.inverse_chances
+        return variance * inverse, skew * inverse
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Scores for several criteria, with the noise that the models expect in them.
+
+    `values[..., s]` has one side, or three where some row lacks support: the estimate (the model's
+    guess for the gain, the worst case for the rest), the smallest possible and the largest. `noise[..., d, :]` holds the variance and the
+    absolute third moment that come from upward (d = 0) and downward (d = 1) jumps.
+    """
+
+    names: tuple[str, ...]
+    values: Float[np.ndarray, "rows treated_arms criteria sides"]
+    noise: Float[np.ndarray, "rows treated_arms criteria 2 2"]
+    weights: Float[np.ndarray, " rows"]
+    clusters: Int[np.ndarray, " rows"] | None
+
+
+def make_scores(
+    criteria: Mapping[str, Criterion],
+    observations: Mapping[str, Observations],
+    clusters: np.ndarray | None,
+) -> Scores:
+    any_one = next(iter(observations.values()))
+    rows, arms = any_one.means.shape
+    supported = all(seen.chances.all() for seen in observations.values())
+    values = np.zeros((rows, arms - 1, len(criteria), 1 if supported else 3))
+    noise = np.zeros((rows, arms - 1, len(criteria), 2, 2))
+    for q, (name, criterion) in enumerate(criteria.items()):
+        sides = (0,) if supported else (int(name != GAIN), -1, 1)
+        if criterion.response is not None:
+            seen = observations[criterion.response]
+            values[:, :, q] = np.stack([_score(criterion, seen, side) for side in sides], axis=-1)
+            noise[:, :, q] = expected_noise(criterion, seen)
+        values[:, :, q] += np.asarray(criterion.offset)[..., None]
+    return Scores(tuple(criteria), values, noise, any_one.weights, clusters)
+
+
+def _score(criterion: Criterion, seen: Observations, side: int) -> np.ndarray:
+    """The plug-in value plus its derivatives times the weighted residuals."""
+    means = criterion.extreme(seen.means, seen.chances > 0, seen.span, side)
+    value, by_control, by_treated = criterion.linearise(*means)
+    weighted = seen.residuals * seen.inverse_chances
+    return value + by_control * weighted[:, :1] + by_treated * weighted[:, 1:]
+
+
+def expected_noise(
+    criterion: Criterion, seen: Observations
+) -> Float[np.ndarray, "rows treated_arms 2 2"]:
+    means = criterion.extreme(seen.means, seen.chances > 0, seen.span, side=1)
+    variance, skew = seen.noise()
+    noise = np.zeros((*means[1].shape, 2, 2))
+    for slope, arms in zip(criterion.linearise(*means)[1:], (np.s_[:1], np.s_[1:]), strict=True):
+        second, jump = slope**2 * variance[:, arms], slope * skew[:, arms]
+        for direction, goes in enumerate((jump >= 0, jump < 0)):
+            noise[:, :, direction, 0] += goes * second
+            noise[:, :, direction, 1] += goes * second * np.abs(jump)
+    return noise

@@ -1,0 +1,169 @@
+"""Fit every model leaving out each pair of folds, so that each row both teaches and certifies."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float, Int
+from threadpoolctl import ThreadpoolController
+
+from fwpolicy.nuisance import overlap
+from fwpolicy.nuisance.default_learner import fit_default
+from fwpolicy.nuisance.terms import expand
+from fwpolicy.nuisance.user_learner import PROPENSITY, fit_user
+from fwpolicy.study.study import Response, Study
+
+_ROWS_FOR_THREADS = 10_000
+_ROWS_FOR_SINGLE_FOLDS = 60_000
+
+Predict = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Nuisances:
+    """Out-of-fold predictions, by the name of the response.
+
+    `means[name][j, i]` never saw fold j nor row i's own fold. `chances[name][i, a]` is the chance
+    of receiving arm a and having that response observed, or 0 where that all but never happens.
+    """
+
+    fold: Int[np.ndarray, " rows"]
+    means: dict[str, Float[np.ndarray, "folds rows arms"]]
+    chances: dict[str, Float[np.ndarray, "rows arms"]]
+
+    @property
+    def folds(self) -> int:
+        return int(self.fold.max()) + 1
+
+    def held_out(self, name: str) -> Float[np.ndarray, "rows arms"]:
+        """Each row's prediction from all the models that never saw its fold."""
+        return self.means[name][self.fold, np.arange(len(self.fold))]
+
+
+def cross_fit(
+    study: Study,
+    fold: np.ndarray,
+    learners: Mapping[str, Any],
+    seed: int,
+    predictions: Mapping[str, np.ndarray] | None = None,
+    announce: Callable[[str], None] = lambda stage: None,
+) -> Nuisances:
+    """Estimate the nuisances. `predictions` stand in for the models of the responses they name."""
+    fitter = _Fitter(study, fold, seed)
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        announce("modelling who was treated")
+        chances = _chances(study, fitter, learners.get(PROPENSITY))
+        means = {}
+        for name, response in study.responses.items():
+            announce(f"modelling {name}")
+            if predictions and name in predictions:
+                means[name] = np.stack([predictions[name]] * fitter.folds)
+            else:
+                means[name] = fitter.without_pairs(learners.get(name), response)
+    return Nuisances(fold, means, chances)
+
+
+def _chances(study: Study, fitter: "_Fitter", learner: Any) -> dict[str, np.ndarray]:
+    propensity = study.propensity
+    if propensity is None:
+        one_arm = np.zeros(study.rows, dtype=int)
+        modelled = range(len(study.arms)) if len(study.arms) > 2 else [1]
+        each = [fitter.chance(learner, one_arm, study.arm == arm) for arm in modelled]
+        estimate = np.hstack(each if len(each) > 1 else [1 - each[0], *each]).clip(1e-6)
+        estimate /= estimate.sum(axis=1, keepdims=True)
+        propensity = overlap.calibrate(study, study.arm, estimate)
+    overlap.check_overlap(study, study.arm, overlap.drop_unsupported(propensity))
+    chances = {}
+    for name, response in study.responses.items():
+        chance = propensity
+        if not response.observed.all():
+            observed = fitter.chance(None, study.arm, response.observed)
+            seen = np.where(response.observed, study.arm, -1)
+            chance = overlap.calibrate(study, seen, propensity * observed)
+        chances[name] = overlap.drop_unsupported(chance)
+    return chances
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+class _Fitter:
+    """Fits one model for each set of folds left out, and predicts on those folds."""
+
+    def __init__(self, study: Study, fold: np.ndarray, seed: int) -> None:
+        self.study, self.fold, self.seed = study, fold, seed
+        self.folds = int(fold.max()) + 1
+        self.members = [np.flatnonzero(fold == j) for j in range(self.folds)]
+        self.terms = expand(study.features, study.encoder.sources)
+
+    def chance(self, learner: Any, arm: np.ndarray, event: np.ndarray) -> np.ndarray:
+        """Models of the design see no outcome, so leaving out a row's own fold is enough."""
+        singles = [(j,) for j in range(self.folds)]
+        found = self._predict(learner, arm, Response(event.astype(float), bounded=True), singles)
+        chance = np.empty((self.study.rows, arm.max() + 1))
+        for rows, (prediction,) in zip(self.members, found, strict=True):
+            chance[rows] = prediction
+        return chance
+
+    def without_pairs(self, learner: Any, response: Response) -> np.ndarray:
+        pairs = list(combinations(range(self.folds), 2))
+        found = self._predict(learner, self.study.arm, response, pairs)
+        means = np.zeros((self.folds, self.study.rows, len(self.study.arms)))
+        for (j, k), (on_j, on_k) in zip(pairs, found, strict=True):
+            means[k, self.members[j]], means[j, self.members[k]] = on_j, on_k
+        means[self.fold, np.arange(self.study.rows)] = means.sum(axis=0) / (self.folds - 1)
+        return means
+
+    def _predict(
+        self, learner: Any, arm: np.ndarray, response: Response, left_out: list[Any]
+    ) -> list[list[np.ndarray]]:
+        usable = response.observed & (self.study.weights > 0)
+
+        def job(taught: np.ndarray, asked: Iterable[int]) -> dict[int, np.ndarray]:
+            with _thread_pools().limit(limits=1, user_api="openmp"):
+                predict = self._fit(learner, np.flatnonzero(taught & usable), arm, response)
+                return {j: predict(self.members[j]) for j in asked}
+
+        folds = range(self.folds)
+        if learner is None and self._plentiful(usable, arm):
+            # With rows to spare, the mean of one model per fold is as good, for far less work.
+            own = self._map(lambda j: job(self.fold == j, set(folds) - {j}), folds)
+            return [
+                [np.mean([own[m][j] for m in folds if m not in out], axis=0) for j in out]
+                for out in left_out
+            ]
+        found = self._map(lambda out: job(~np.isin(self.fold, out), out), left_out)
+        return [list(predictions.values()) for predictions in found]
+
+    def _plentiful(self, usable: np.ndarray, arm: np.ndarray) -> bool:
+        cells = np.bincount(
+            (arm * self.folds + self.fold)[usable], None, (arm.max() + 1) * self.folds
+        )
+        return usable.sum() >= _ROWS_FOR_SINGLE_FOLDS and cells.min() >= 1000
+
+    def _fit(self, learner: Any, rows: np.ndarray, arm: np.ndarray, response: Response) -> Predict:
+        data = (
+            arm[rows],
+            response.values[rows],
+            self.study.weights[rows],
+            response.bounded,
+            self.seed,
+        )
+        if learner is None:
+            default = fit_default(self.terms.take(rows), *data)
+            return lambda new: default(self.terms.take(new))
+        own = fit_user(learner, self.study.features[rows], *data)
+        return lambda new: own(self.study.features[new])
+
+    def _map(self, job: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        if self.study.rows < _ROWS_FOR_THREADS:
+            return [job(item) for item in items]
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, self.folds)) as pool:
+            return list(pool.map(job, items))

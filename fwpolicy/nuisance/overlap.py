@@ -1,0 +1,68 @@
+"""Find where an arm is all but never seen, from local counts rather than a smooth model."""
+
+import numpy as np
+from jaxtyping import Float
+from sklearn.tree import DecisionTreeClassifier
+
+from fwpolicy.study.study import Study
+
+_TREE_ROWS = 60_000
+_RAREST = 0.015
+_LEAST_OVERLAP = 0.02
+
+
+def calibrate(
+    study: Study, seen: np.ndarray, chances: Float[np.ndarray, "rows arms"]
+) -> Float[np.ndarray, "rows arms"]:
+    """Rescale estimated chances to the counts in regions where the arms' shares clearly differ.
+
+    `seen` is each row's arm, or −1 where its response is missing. A region in which an arm is never
+    seen gets a chance of 0, however high the model put it.
+    """
+    inputs = np.hstack([study.features, chances], dtype=np.float32)
+    region = np.unique(_regions(study, inputs, seen).apply(inputs), return_inverse=True)[1]
+    calibrated = np.empty_like(chances)
+    for arm, chance in enumerate(chances.T):
+        counted = np.bincount(region, study.weights * (seen == arm))
+        expected = np.bincount(region, study.weights * chance)
+        calibrated[:, arm] = chance * (counted / np.maximum(expected, 1e-12))[region]
+    return calibrated / np.maximum(calibrated.sum(axis=1, keepdims=True), 1)
+
+
+def drop_unsupported(chances: Float[np.ndarray, "rows arms"]) -> Float[np.ndarray, "rows arms"]:
+    """Set to 0 the chances too small to weight by: under 1.5% and a fifth of the arm's share."""
+    return np.where(chances < np.minimum(_RAREST, chances.mean(axis=0) / 5), 0.0, chances)
+
+
+def check_overlap(study: Study, seen: np.ndarray, chances: np.ndarray) -> None:
+    comparable = (chances[:, 0] > 0) & (chances[:, 1:] > 0).any(axis=1)
+    if comparable.mean() >= _LEAST_OVERLAP:
+        return
+    if study.propensity is not None:
+        raise ValueError("propensity is 0 or 1 in almost every row, so no arms can be compared.")
+    importance = _regions(study, study.features, seen).feature_importances_
+    by_column = np.bincount(study.encoder.sources, importance)
+    names = [repr(study.encoder.names[i]) for i in np.flatnonzero(by_column >= by_column.max() / 3)]
+    raise ValueError(
+        f"X gives the treatment away, through {' and '.join(names)}: almost no row could have "
+        "received either arm. Leave out columns that record or follow from the treatment."
+    )
+
+
+def _regions(study: Study, inputs: np.ndarray, seen: np.ndarray) -> DecisionTreeClassifier:
+    """A tree that splits only where a likelihood-ratio test survives the search for the split."""
+    rows = np.random.default_rng(0).permutation(study.rows)[:_TREE_ROWS]
+    classes = len(np.unique(seen))
+    evidence = 2 * np.log(len(rows) * inputs.shape[1]) + 3 * (classes - 2)
+    if study.clusters is not None:
+        centred = (seen[rows] == 0) - np.mean(seen[rows] == 0)
+        evidence *= max(
+            (np.bincount(study.clusters[rows], centred) ** 2).sum() / (centred @ centred), 1
+        )
+    tree = DecisionTreeClassifier(
+        criterion="entropy",
+        min_samples_leaf=8,
+        min_impurity_decrease=evidence / (2 * np.log(2) * len(rows)),
+        random_state=0,
+    )
+    return tree.fit(inputs[rows], seen[rows])

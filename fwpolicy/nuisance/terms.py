@@ -1,0 +1,70 @@
+"""The dictionary of terms that the sparse regression chooses from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from jaxtyping import Float, Int
+
+LINEAR, QUADRATIC, CUBIC, PRODUCT, LEVELS = range(5)
+_MANY_LEVELS = 5
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Terms of one feature each, the linear ones first, and the features in bins for trees.
+
+    A term's `kind` says which terms share a prior. Each category with many levels has a kind of
+    its own from LEVELS on, which makes its levels a random effect.
+    """
+
+    values: Float[np.ndarray, "rows terms"]
+    feature: Int[np.ndarray, " terms"]
+    kind: Int[np.ndarray, " terms"]
+    bins: Float[np.ndarray, "rows features"]
+
+    @property
+    def linear(self) -> Float[np.ndarray, "rows features"]:
+        return self.values[:, : self.bins.shape[1]]
+
+    def take(self, rows: np.ndarray) -> "Terms":
+        return replace(self, values=self.values[rows], bins=self.bins[rows])
+
+
+def expand(features: Float[np.ndarray, "rows features"], sources: np.ndarray) -> Terms:
+    """Orthogonal polynomials up to the cubic. They depend on the covariates alone."""
+    widths = np.bincount(sources)[sources]
+    centred = features - features.mean(axis=0, dtype=np.float64).astype(np.float32)
+    spread = centred.std(axis=0)
+    # A rare indicator keeps a small variance, so that the prior is on the size of its effect.
+    blocks = [centred / np.maximum(spread, 0.28)]
+    feature = [np.arange(len(sources))]
+    many = np.unique(sources * (widths >= _MANY_LEVELS) + (widths >= _MANY_LEVELS))
+    level_kind = LEVELS + np.searchsorted(many[many > 0], sources + 1)
+    kind = [np.where(widths >= _MANY_LEVELS, level_kind, LINEAR)]
+    curved = np.flatnonzero((spread > 0) & (((features > 0) & (features < 1)).mean(axis=0) > 0.1))
+    curved = curved[widths[curved] <= 2]
+    lower = [centred[:, curved] / spread[curved]]
+    for degree in (QUADRATIC, CUBIC):
+        term = lower[-1] * lower[0]
+        term -= term.mean(axis=0)
+        for other in lower:
+            term -= other * (term * other).mean(axis=0)
+        size = term.std(axis=0)
+        real = size > 0.05
+        lower.append(term * real / np.maximum(size, 0.05))
+        blocks.append(lower[-1][:, real])
+        feature.append(curved[real])
+        kind.append(np.full(real.sum(), degree))
+    bins = np.rint(features * (31 if len(features) < 10_000 else 127))
+    return Terms(np.hstack(blocks), np.concatenate(feature), np.concatenate(kind), bins)
+
+
+def arm_blocks(arms: int) -> Float[np.ndarray, "arms blocks"]:
+    """How a term may act on the arms: on all alike, on the contrast, or on one treated arm.
+
+    Terms that change a contrast have priors of their own, so the contrast is what gets shrunk.
+    """
+    if arms == 1:
+        return np.ones((1, 1))
+    treated = np.arange(arms) > 0
+    return np.column_stack([np.ones(arms), treated - treated.mean(), np.eye(arms)[:, 1:]])

@@ -1,0 +1,89 @@
+"""The learned policy, as applied to new people."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from fwpolicy.study.checks import Arm, check_seed
+from fwpolicy.study.encoding import Encoder
+from fwpolicy.study.table import as_table, as_values
+
+_CHUNK = 32_768
+
+
+class Rule(Protocol):
+    def chances(self, features: np.ndarray) -> Float[np.ndarray, "rows treated_arms"]: ...
+
+
+class UnfamiliarValuesWarning(UserWarning):
+    """Some rows hold values that the study taught nothing about."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Policy:
+    """Who gets which arm. `arms` holds the user's own labels, control first."""
+
+    arms: tuple[Arm, ...]
+    encoder: Encoder
+    rule: Rule
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The covariates that the policy reads."""
+        return self.encoder.names
+
+    def predict_proba(self, X: Any) -> Float[np.ndarray, "rows arms"]:
+        """Each row's chance of each arm, in the order of `arms`."""
+        return self._chances(X)
+
+    def predict(self, X: Any, *, seed: int | None = None) -> np.ndarray:
+        """Each row's arm. Where a chance is fractional the arm is drawn, which needs a `seed`."""
+        chances = self._chances(X)
+        drawn = int((chances.max(axis=1) < 1).sum())
+        if not drawn:
+            return self._labels[chances.argmax(axis=1)]
+        if seed is None:
+            raise ValueError(
+                f"The policy gives {drawn:,} of these rows a fractional chance, so their arms must "
+                "be drawn. Pass seed= to predict, or use predict_proba."
+            )
+        uniform = np.random.default_rng(check_seed(seed)).random((len(chances), 1))
+        return self._labels[(chances.cumsum(axis=1)[:, :-1] <= uniform).sum(axis=1)]
+
+    def unfamiliar(self, X: Any) -> Bool[np.ndarray, " rows"]:
+        """Rows with a category, or a missing value, that the study had too few of to learn from."""
+        return self.encoder.encode(self.encoder.match(as_table(X)))[1].any(axis=1)
+
+    def __repr__(self) -> str:
+        return f"Policy(arms={self.arms}, columns={self.columns})"
+
+    @property
+    def _labels(self) -> np.ndarray:
+        return np.array(
+            self.arms, dtype=object if any(isinstance(a, str) for a in self.arms) else None
+        )
+
+    def _chances(self, X: Any) -> Float[np.ndarray, "rows arms"]:
+        table = as_table(X)
+        columns = [as_values(column) for column in self.encoder.match(table)]
+        chances = np.empty((table.rows, len(self.arms)))
+        count, where = 0, np.zeros(len(columns), dtype=bool)
+        for start in range(0, table.rows, _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            features, unfamiliar = self.encoder.encode([column[rows] for column in columns])
+            chances[rows, 1:] = self.rule.chances(features)
+            count, where = count + unfamiliar.any(axis=1).sum(), where | unfamiliar.any(axis=0)
+        chances[:, 0] = (1 - chances[:, 1:].sum(axis=1)).clip(0)
+        if count:
+            names = ", ".join(repr(self.columns[i]) for i in np.flatnonzero(where))
+            warnings.warn(
+                f"{count:,} of {table.rows:,} rows have a category or a missing value that the "
+                f"study had too few of to learn from, in {names}. Those values count as the "
+                "study's average; policy.unfamiliar(X) marks the rows.",
+                UnfamiliarValuesWarning,
+                stacklevel=3,
+            )
+        return chances

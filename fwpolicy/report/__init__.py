@@ -1,0 +1,1 @@
+"""Words and pictures for a result. Nothing is estimated here."""

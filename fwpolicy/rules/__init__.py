@@ -1,0 +1,1 @@
+"""From cross-fitted predictions to treatment rules."""

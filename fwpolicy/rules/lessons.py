@@ -1,0 +1,144 @@
+"""What each fold's policy learns from: corrected contrasts on the rows of the other folds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import jax
+import numpy as np
+from jaxtyping import Float
+
+from fwpolicy.correction import sieve
+from fwpolicy.frank_wolfe import padded_size
+from fwpolicy.inference.criteria import GAIN, Criterion
+from fwpolicy.inference.scores import Observations, expected_noise
+from fwpolicy.nuisance.cross_fit import Nuisances
+from fwpolicy.study.study import Study
+
+_MOST_ROWS = 98_304
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """Contrasts on a random ordering of `rows`. A fold's own rows have weight 0 for it."""
+
+    rows: np.ndarray
+    weights: Float[np.ndarray, "folds rows"]
+    contrasts: Float[np.ndarray, "folds rows criteria treated_arms"]
+    variances: Float[np.ndarray, "folds rows criteria treated_arms"]
+    """The variance that a row adds to a criterion's score when it is treated."""
+
+
+def observe(study: Study, nuisances: Nuisances, name: str, means: np.ndarray) -> Observations:
+    response = study.responses[name]
+    return Observations(
+        response.values, response.bounded, study.arm, means, nuisances.chances[name], study.weights
+    )
+
+
+def prepare_lessons(
+    study: Study,
+    nuisances: Nuisances,
+    criteria: Mapping[str, Criterion],
+    corrected: bool,
+    rng: np.random.Generator,
+) -> Lessons:
+    """Where an arm has no support, every criterion but the gain is charged its worst case."""
+    rows = rng.permutation(study.rows)[:_MOST_ROWS]
+    weights = study.weights[rows] * (nuisances.fold[rows] != np.arange(nuisances.folds)[:, None])
+    shape = (*weights.shape, len(criteria), len(study.arms) - 1)
+    contrasts, variances = np.zeros(shape), np.zeros(shape)
+    for q, (name, criterion) in enumerate(criteria.items()):
+        contrasts[:, :, q] = np.broadcast_to(criterion.offset, (study.rows, shape[-1]))[rows]
+        if criterion.response is None:
+            continue
+        views = [
+            _view(observe(study, nuisances, criterion.response, means), rows, own)
+            for means, own in zip(nuisances.means[criterion.response], weights, strict=True)
+        ]
+        variances[:, :, q] = [expected_noise(criterion, view)[..., 0].sum(-1) for view in views]
+        for arm in range(1, len(study.arms)):
+            means = np.stack([view.means[:, [0, arm]] for view in views])
+            if corrected:
+                means = _correct(study.features[rows], nuisances.fold[rows], views, criterion, arm)
+            supported = views[0].chances[:, [0, arm]] > 0
+            pair = criterion.extreme(means, supported, (0, 1), side=int(name != GAIN))
+            contrasts[:, :, q, arm - 1] += criterion.linearise(*pair)[0][..., 0]
+    return Lessons(rows, weights, contrasts, variances)
+
+
+def _view(seen: Observations, rows: np.ndarray, weights: np.ndarray) -> Observations:
+    """The rows as one fold's policy sees them, with that fold's own responses hidden."""
+    return replace(
+        seen,
+        values=np.where(weights > 0, seen.values[rows], np.nan),
+        arm=seen.arm[rows],
+        means=seen.means[rows],
+        chances=seen.chances[rows],
+        weights=weights,
+    )
+
+
+def pad(array: np.ndarray, *axes: int) -> np.ndarray:
+    """Zeros up to the next compiled size along `axes`, with reals in float32."""
+    widths = [(0, padded_size(n) - n if i in axes else 0) for i, n in enumerate(array.shape)]
+    return np.pad(array.astype(np.float32) if array.dtype.kind == "f" else array, widths)
+
+
+def _correct(
+    features: np.ndarray,
+    fold: np.ndarray,
+    views: list[Observations],
+    criterion: Criterion,
+    arm: int,
+) -> Float[np.ndarray, "folds rows 2"]:
+    """The sieve for one arm against control, in every fold at once."""
+    bounded = views[0].bounded
+    values = np.stack([view.values for view in views])
+    means = np.stack([view.means[:, [0, arm]] for view in views])
+    direction = np.concatenate(criterion.linearise(means[..., :1], means[..., 1:])[1:], axis=-1)
+    centre = np.nanmean(values, axis=1, keepdims=True) * (not bounded)
+    scale = np.where(bounded, 1.0, np.maximum(np.nanstd(values, axis=1, keepdims=True), 1e-150))
+    inverse = np.stack([(v.received * v.inverse_chances)[:, [0, arm]].sum(axis=1) for v in views])
+    by_fold = (
+        np.nan_to_num((values - centre) / scale),
+        (means - centre[..., None]) / scale[..., None],
+        inverse,
+        np.stack([view.weights for view in views]),
+        direction,
+    )
+    shared = pad(features, 0, 1), pad(views[0].arm == arm, 0), pad(fold, 0), np.bool_(bounded)
+    moved = _sieve_by_fold(*shared, *(pad(part, 1) for part in by_fold))
+    return (
+        np.asarray(moved, dtype=np.float64)[:, : len(fold)] * scale[..., None] + centre[..., None]
+    )
+
+
+@jax.jit
+def _sieve_by_fold(
+    features: jax.Array,
+    treated: jax.Array,
+    fold: jax.Array,
+    bounded: jax.Array,
+    *by_fold: jax.Array,
+) -> jax.Array:
+    def one(
+        response: jax.Array,
+        means: jax.Array,
+        inverse: jax.Array,
+        weights: jax.Array,
+        direction: jax.Array,
+    ) -> jax.Array:
+        return sieve(
+            features,
+            treated,
+            response,
+            means,
+            inverse,
+            weights=weights,
+            direction=direction,
+            bounded=bounded,
+            groups=fold,
+            n_groups=len(by_fold[0]),
+        ).means
+
+    return jax.vmap(one)(*by_fold)

@@ -1,0 +1,44 @@
+"""With several limits, find how to trade one against another."""
+
+import numpy as np
+from jaxtyping import Float
+from scipy.optimize import minimize
+from scipy.special import logsumexp
+
+_MOST_ROWS = 8192
+
+
+def relative_prices(
+    benefit: Float[np.ndarray, "rows treated_arms"],
+    burdens: Float[np.ndarray, "rows limits treated_arms"],
+    budgets: Float[np.ndarray, " limits"],
+    weights: Float[np.ndarray, " rows"],
+) -> Float[np.ndarray, " limits"]:
+    """The multipliers λ of the best rule within the budgets, up to a common factor.
+
+    The estimates may understate the harm, so the path must be able to save some even if they
+    say that nothing binds. All budgets are then scaled down together until one does.
+    """
+    size = np.sqrt(np.mean(benefit**2))
+    if len(budgets) == 1 or size == 0:
+        return 1 / budgets
+    weights = weights[:_MOST_ROWS] / weights[:_MOST_ROWS].sum()
+    benefit = np.pad(benefit[:_MOST_ROWS] / size, ((0, 0), (1, 0)))
+    spent = np.pad(burdens[:_MOST_ROWS] / budgets[:, None], ((0, 0), (0, 0), (1, 0)))
+    unconstrained = weights @ spent[np.arange(len(spent)), :, benefit.argmax(axis=1)]
+    allowance = min(1.0, 0.9 * unconstrained.max())
+    if allowance <= 0:
+        return 1 / budgets
+
+    def dual(prices: np.ndarray, softness: float) -> tuple[float, np.ndarray]:
+        """The linear program's dual, with the maximum over arms softened."""
+        net = (benefit - prices @ spent) / softness
+        best = logsumexp(net, axis=1)
+        used = np.einsum("ia,ima->m", weights[:, None] * np.exp(net - best[:, None]), spent)
+        return softness * weights @ best + allowance * prices.sum(), allowance - used
+
+    prices = np.zeros(len(budgets))
+    for softness in (0.05, 0.005):
+        bounds = [(0, None)] * len(prices)
+        prices = minimize(dual, prices, (softness,), "L-BFGS-B", jac=True, bounds=bounds).x
+    return (prices if prices.any() else 1) / budgets

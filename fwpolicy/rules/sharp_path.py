@@ -1,0 +1,117 @@
+"""The path of sharp rules, from treating nobody to treating everyone who benefits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+from scipy.special import ndtri
+
+from fwpolicy.inference.measure import Chances, Policies
+from fwpolicy.rules.lessons import Lessons
+from fwpolicy.rules.prices import relative_prices
+from fwpolicy.rules.projection import project
+from fwpolicy.rules.sharp import Ladder, SharpRule, find_switches
+from fwpolicy.rules.surfaces import Surfaces, average
+
+_CEILING = 100.0
+_STEPS = 40
+
+
+@dataclass(frozen=True)
+class Rankings:
+    """Each fold's benefit and burdens, and their values at the study's rows."""
+
+    surfaces: list[Surfaces]
+    values: Float[np.ndarray, "folds rows criteria treated_arms"]
+    reserves: Float[np.ndarray, "folds limits"]
+    """The part of each bound's margin that the burden does not already include."""
+
+
+def burdens(lessons: Lessons, rows: int, confidence: float) -> tuple[np.ndarray, np.ndarray]:
+    """The contrasts with each row's share of the margin added to its harms, and the reserves.
+
+    A row costs its harm and also the width that it adds to the bound. The margin z·sqrt(V/n) is
+    replaced by its tangent in V at a policy that treats half of the rows.
+    """
+    typical = np.stack(
+        [
+            np.median(variance[weights > 0], axis=(0, 2)) / 2
+            for variance, weights in zip(lessons.variances, lessons.weights, strict=True)
+        ]
+    )
+    typical[:, 0] = 0
+    half_margin = ndtri(confidence) * np.sqrt(typical / rows) / 2
+    rate = half_margin / np.maximum(typical, 1e-300)
+    return lessons.contrasts + rate[:, None, :, None] * lessons.variances, half_margin[:, 1:]
+
+
+def learn_rankings(features: np.ndarray, lessons: Lessons, confidence: float) -> Rankings:
+    contrasts, reserves = burdens(lessons, len(features), confidence)
+    surfaces = project(features[lessons.rows], contrasts, lessons.weights)
+    return Rankings(surfaces, np.stack([each(features) for each in surfaces]), reserves)
+
+
+class _Ray:
+    """One ranking with its limits merged into a single burden."""
+
+    def __init__(self, values: np.ndarray, budgets: np.ndarray, weights: np.ndarray) -> None:
+        sample = np.random.default_rng(0).permutation(len(weights))
+        prices = relative_prices(values[sample, 0], values[sample, 1:], budgets, weights[sample])
+        mix = np.array([[1, *np.zeros_like(prices)], [0, *prices]])
+        sizes = np.sqrt(np.mean((mix @ values) ** 2, axis=(0, 2)))
+        self.mix = mix / np.where(sizes > 0, sizes, 1)[:, None]
+        self.switches = find_switches(self.mix @ values, _CEILING)
+        self.ladder = Ladder(self.switches, weights)
+
+
+class SharpPath:
+    """The rule that is shipped, which averages the folds' rankings, beside each fold's own.
+
+    The shipped rule saw every row, so it looks too good on them. So do the folds' rules, on average
+    by as much, and for them the excess can be measured: it is their mean on a row less that of the
+    one rule that never saw the row. `policies` hands that difference on as the optimism.
+    """
+
+    def __init__(
+        self, rankings: Rankings, maxima: np.ndarray, fold: np.ndarray, weights: np.ndarray
+    ) -> None:
+        budgets = np.maximum(maxima - rankings.reserves, maxima / 10)
+        self.surfaces, self.fold, self.weights = average(rankings.surfaces), fold, weights
+        values = rankings.values.mean(axis=0)
+        self.benefit = values[:, 0]
+        self.shipped = _Ray(values, budgets.mean(axis=0), weights)
+        self.by_fold = [_Ray(*own, weights) for own in zip(rankings.values, budgets, strict=True)]
+
+    @property
+    def levels(self) -> np.ndarray:
+        top = max(ray.ladder.top for ray in [self.shipped, *self.by_fold])
+        return np.linspace(0, top, _STEPS + 1) if self.shipped.ladder.top else np.zeros(1)
+
+    def policies(self, levels: np.ndarray) -> Policies:
+        shipped_cuts = self.shipped.ladder.cuts(levels)
+        fold_cuts = [ray.ladder.cuts(levels) for ray in self.by_fold]
+        treats_anyone = np.isfinite(shipped_cuts[:, 1, None, None])
+
+        def at(rows: np.ndarray) -> tuple[Chances, Chances]:
+            chances = self.shipped.switches[rows].chances(shipped_cuts)
+            optimism = np.zeros_like(chances)
+            for j, (ray, cuts) in enumerate(zip(self.by_fold, fold_cuts, strict=True)):
+                sign = (self.fold[rows, None] == j) - 1 / len(fold_cuts)
+                optimism += sign * ray.switches[rows].chances(cuts)
+            return chances, optimism * treats_anyone
+
+        return at
+
+    def rule(self, level: float) -> SharpRule:
+        cut = self.shipped.ladder.cuts(np.array([level]))
+        return SharpRule(self.surfaces.mixed(self.shipped.mix), _CEILING, cut)
+
+    def promises_gain(self, level: float) -> bool:
+        """Whether the models expect any gain. Near the start, saving harm can outweigh it."""
+        chances = self.shipped.switches.chances(self.rule(level).cut)[0]
+        return bool(self.weights @ (chances * self.benefit).sum(axis=1) > 0)
+
+    def prices(self, level: float) -> Float[np.ndarray, " limits"]:
+        """The gain that one more unit of each limit would buy, by the models."""
+        price = min(self.rule(level).cut[0, 0], _CEILING)
+        return price * self.shipped.mix[1, 1:] / self.shipped.mix[0, 0]

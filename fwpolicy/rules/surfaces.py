@@ -1,0 +1,42 @@
+"""Functions of the features that Frank-Wolfe found, evaluated in NumPy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from jaxtyping import Float
+
+_CHUNK = 2048
+
+
+@dataclass(frozen=True)
+class Surfaces:
+    """offsets + Σ coefficients × tanh((intercepts + features·slopes) / 2), summed over atoms.
+
+    Float64 keeps a row's answer the same alone or in a batch, and on any device.
+    """
+
+    intercepts: Float[np.ndarray, " atoms"]
+    slopes: Float[np.ndarray, "features atoms"]
+    coefficients: Float[np.ndarray, "atoms surfaces treated_arms"]
+    offsets: Float[np.ndarray, "surfaces treated_arms"]
+
+    def __call__(self, features: np.ndarray) -> Float[np.ndarray, "rows surfaces treated_arms"]:
+        values = np.empty((len(features), *self.offsets.shape))
+        for start in range(0, len(features), _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            atoms = np.tanh((self.intercepts + features[rows] @ self.slopes) / 2)
+            values[rows] = self.offsets + np.tensordot(atoms, self.coefficients, 1)
+        return values
+
+    def mixed(self, mix: Float[np.ndarray, "new surfaces"]) -> "Surfaces":
+        return replace(self, coefficients=mix @ self.coefficients, offsets=mix @ self.offsets)
+
+
+def average(each: Sequence[Surfaces]) -> Surfaces:
+    return Surfaces(
+        np.concatenate([surfaces.intercepts for surfaces in each]),
+        np.hstack([surfaces.slopes for surfaces in each]),
+        np.concatenate([surfaces.coefficients for surfaces in each]) / len(each),
+        np.mean([surfaces.offsets for surfaces in each], axis=0),
+    )

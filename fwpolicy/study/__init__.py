@@ -1,0 +1,1 @@
+"""Check and encode what the user gave. Data frames stop here."""

@@ -1,0 +1,165 @@
+"""Turn covariates into features in [0, 1], the same way when fitting and when predicting."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from fwpolicy.study.table import Table, as_levels, as_numbers, holds_categories
+
+MAX_COLUMNS = 1_000
+MAX_LEVELS = 5_000
+MAX_FEATURES = 2_000
+_KEPT_LEVELS = 200
+_SMALLEST_LEVEL = 5
+_KNOTS = 64
+
+Encoded = tuple[Float[np.ndarray, "rows features"], Bool[np.ndarray, " rows"]]
+
+
+@dataclass(frozen=True)
+class Number:
+    """A number mapped through its quantiles. A missing value sits at the mean rank."""
+
+    name: str
+    knots: Float[np.ndarray, " knots"]
+    ranks: Float[np.ndarray, " knots"]
+    mean_rank: float
+    flags_missing: bool
+
+    @property
+    def width(self) -> int:
+        return 1 + self.flags_missing
+
+    def encode(self, column: object) -> Encoded:
+        values = as_numbers(column, _describe(self.name))
+        missing = np.isnan(values)
+        ranks = np.where(missing, self.mean_rank, np.interp(values, self.knots, self.ranks))
+        if self.flags_missing:
+            return np.column_stack([ranks, missing]), np.zeros_like(missing)
+        return ranks[:, None], missing
+
+
+@dataclass(frozen=True)
+class Category:
+    """One indicator for each common level (None is "missing").
+
+    Any other level is the average person: each indicator takes its level's share of the study.
+    """
+
+    name: str
+    levels: tuple[str | None, ...]
+    shares: Float[np.ndarray, " levels"]
+
+    @property
+    def width(self) -> int:
+        return 1 if len(self.levels) == 2 else len(self.levels)
+
+    def encode(self, column: object) -> Encoded:
+        codes, labels = as_levels(column)
+        position = {level: i for i, level in enumerate(self.levels)}
+        found = np.array([position.get(level, -1) for level in [*labels, None]])[codes]
+        rows = np.vstack([np.eye(len(self.levels)), self.shares]).astype(np.float32)
+        return rows[:, : self.width][found], found < 0
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """`positional` is the width of the array that was fitted, or None after a frame."""
+
+    columns: tuple[Number | Category, ...]
+    positional: int | None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @property
+    def sources(self) -> Int[np.ndarray, " features"]:
+        """The column that each feature comes from."""
+        return np.repeat(np.arange(len(self.columns)), [column.width for column in self.columns])
+
+    def select(self, names: Iterable[str]) -> tuple["Encoder", Bool[np.ndarray, " features"]]:
+        """The encoder of some columns only, and which of this one's features it makes."""
+        kept = np.isin(self.names, list(names))
+        columns = tuple(column for column, keep in zip(self.columns, kept, strict=True) if keep)
+        return Encoder(columns, self.positional), kept[self.sources]
+
+    def match(self, table: Table) -> list[object]:
+        """The table's columns in this encoder's order."""
+        if self.positional is not None and not (
+            table.named and set(self.names) <= set(table.columns)
+        ):
+            if len(table.columns) != self.positional:
+                raise ValueError(
+                    f"X has {len(table.columns)} columns, but the policy was learned from an "
+                    f"array with {self.positional}."
+                )
+            by_position = {f"x{i + 1}": c for i, c in enumerate(table.columns.values())}
+            return [by_position[name] for name in self.names]
+        if not table.named:
+            raise ValueError(
+                "X must be a data frame: the policy was learned from one, and finds its columns "
+                f"by name ({', '.join(self.names)})."
+            )
+        absent = [repr(name) for name in self.names if name not in table.columns]
+        if absent:
+            raise ValueError(f"X lacks columns that the policy uses: {', '.join(absent)}.")
+        return [table.columns[name] for name in self.names]
+
+    def encode(
+        self, columns: Sequence[object]
+    ) -> tuple[Float[np.ndarray, "rows features"], Bool[np.ndarray, "rows columns"]]:
+        """Features of matched columns, and the values that the study taught nothing about."""
+        parts = [own.encode(given) for own, given in zip(self.columns, columns, strict=True)]
+        features = np.concatenate([part for part, _ in parts], axis=1, dtype=np.float32)
+        return features, np.column_stack([unfamiliar for _, unfamiliar in parts])
+
+
+def learn_encoder(table: Table) -> Encoder:
+    if not 1 <= len(table.columns) <= MAX_COLUMNS:
+        raise ValueError(f"X must have 1 to {MAX_COLUMNS:,} columns, not {len(table.columns):,}.")
+    columns = tuple(
+        (_learn_category if holds_categories(values, _describe(name)) else _learn_number)(
+            name, values
+        )
+        for name, values in table.columns.items()
+    )
+    width = sum(column.width for column in columns)
+    if not 1 <= width <= MAX_FEATURES:
+        raise ValueError(
+            f"X must come to 1 to {MAX_FEATURES:,} features, with one for each category level seen "
+            f"at least {_SMALLEST_LEVEL} times, but it comes to {width:,}."
+        )
+    return Encoder(columns, None if table.named else len(columns))
+
+
+def _describe(name: str) -> str:
+    return f"Column {name!r} of X"
+
+
+def _learn_number(name: str, column: object) -> Number:
+    values = as_numbers(column, _describe(name))
+    seen = np.sort(values[~np.isnan(values)])
+    if not len(seen):
+        return Number(name, np.zeros(1), np.zeros(1), 0.0, flags_missing=False)
+    steps = min(_KNOTS, max(2, len(seen) // 8))
+    knots = np.unique(seen[np.linspace(0, len(seen) - 1, steps + 1).round().astype(int)])
+    ranks = np.searchsorted(seen, knots, "left") + np.searchsorted(seen, knots, "right")
+    scaled = (ranks - ranks[0]) / max(ranks[-1] - ranks[0], 1)
+    mean_rank = float(np.interp(seen, knots, scaled).mean())
+    return Number(name, knots, scaled, mean_rank, flags_missing=len(seen) < len(values))
+
+
+def _learn_category(name: str, column: object) -> Category:
+    codes, labels = as_levels(column)
+    if len(labels) > MAX_LEVELS:
+        raise ValueError(
+            f"{_describe(name)} has {len(labels):,} levels, and the limit is {MAX_LEVELS:,}. "
+            "Leave it out if it is an identifier, or group its levels."
+        )
+    counts = dict(zip([None, *labels], np.bincount(codes + 1), strict=True))
+    common = [level for level, count in counts.items() if count >= _SMALLEST_LEVEL]
+    levels = sorted(common, key=lambda level: (-counts[level], level or ""))[:_KEPT_LEVELS]
+    return Category(name, tuple(levels), np.array([counts[level] for level in levels]) / len(codes))

@@ -1,0 +1,196 @@
+"""The checked study that every later step reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Bool, Float, Int
+
+from fwpolicy.study import checks
+from fwpolicy.study.checks import Arm
+from fwpolicy.study.encoding import Encoder, learn_encoder
+from fwpolicy.study.table import as_table
+
+MAX_ROWS = 20_000_000
+MAX_CELLS = 1_000_000_000
+SMALLEST_ARM = 10
+FEWEST_CLUSTERS = 10
+OUTCOME = "outcome"
+_RESERVED = (OUTCOME, "propensity", "gain", "treated", "cost", "hurt")
+
+
+@dataclass(frozen=True)
+class Response:
+    """An outcome or an adverse event. NaN is a value that was not observed.
+
+    A `bounded` response lies in [0, 1]. Larger outcomes are better here: the user's own, negated
+    if lower is better, are `origin` + `unit` × `values`.
+    """
+
+    values: Float[np.ndarray, " rows"]
+    bounded: bool
+    origin: float = 0.0
+    unit: float = 1.0
+
+    @property
+    def observed(self) -> Bool[np.ndarray, " rows"]:
+        return ~np.isnan(self.values)
+
+    @property
+    def binary(self) -> bool:
+        return self.bounded and not ((self.values > 0) & (self.values < 1)).any()
+
+
+@dataclass(frozen=True)
+class Study:
+    """Arm 0 is the control. `responses` has the outcome first, then the adverse events."""
+
+    encoder: Encoder
+    features: Float[np.ndarray, "rows features"]
+    arms: tuple[Arm, ...]
+    arm: Int[np.ndarray, " rows"]
+    responses: dict[str, Response]
+    weights: Float[np.ndarray, " rows"]
+    clusters: Int[np.ndarray, " rows"] | None
+    propensity: Float[np.ndarray, "rows arms"] | None
+    lower_is_better: bool
+
+    @property
+    def rows(self) -> int:
+        return len(self.arm)
+
+
+def read_study(
+    X: Any,
+    *,
+    treatment: Any,
+    outcome: Any,
+    adverse: Any = None,
+    control: Any = None,
+    propensity: Any = None,
+    weights: Any = None,
+    clusters: Any = None,
+    lower_is_better: bool = False,
+    others: Mapping[str, Any] | None = None,
+) -> Study:
+    """Check the roles and encode the covariates. `others` are checked for their index only."""
+    table = as_table(X)
+    rows = table.rows
+    if not 1 <= rows <= MAX_ROWS:
+        raise ValueError(f"X must have 1 to {MAX_ROWS:,} rows, not {rows:,}.")
+    roles = {"treatment": treatment, "outcome": outcome, "adverse": adverse}
+    design = {"propensity": propensity, "weights": weights, "clusters": clusters}
+    checks.check_alignment({"X": X, **roles, **design, **(others or {})})
+    arms, arm = checks.read_arms(treatment, control, rows)
+    responses = {
+        OUTCOME: _read_outcome(outcome, rows, lower_is_better),
+        **_read_adverse(adverse, rows),
+    }
+    row_weights = _read_weights(weights, rows)
+    for name, response in responses.items():
+        _check_counts(name, arms, arm[response.observed & (row_weights > 0)])
+    encoder = learn_encoder(table)
+    if rows * len(encoder.sources) > MAX_CELLS:
+        raise ValueError(
+            f"X comes to {rows:,} rows of {len(encoder.sources):,} features, and the limit on "
+            f"their product is {MAX_CELLS:,}."
+        )
+    return Study(
+        encoder=encoder,
+        features=encoder.encode(encoder.match(table))[0],
+        arms=arms,
+        arm=arm,
+        responses=responses,
+        weights=row_weights,
+        clusters=None if clusters is None else _read_clusters(clusters, arms, arm),
+        propensity=None if propensity is None else _read_propensity(propensity, arms, arm),
+        lower_is_better=lower_is_better,
+    )
+
+
+def _read_outcome(outcome: Any, rows: int, lower_is_better: bool) -> Response:
+    values = checks.numbers_per_row(outcome, "outcome", rows) * (-1 if lower_is_better else 1)
+    distinct = np.unique(values[~np.isnan(values)])
+    if len(distinct) == 2:
+        unit = float(distinct[1] - distinct[0])
+        return Response((values - distinct[0]) / unit, bounded=True, origin=distinct[0], unit=unit)
+    if len(distinct) == 1 and abs(distinct[0]) in (0, 1):
+        return Response(values + lower_is_better, bounded=True, origin=-float(lower_is_better))
+    return Response(values, bounded=False)
+
+
+def _read_adverse(adverse: Any, rows: int) -> dict[str, Response]:
+    if adverse is None:
+        return {}
+    if hasattr(adverse, "columns") and len(adverse.columns) > 1:
+        adverse = {name: adverse[name] for name in adverse.columns}
+    several = isinstance(adverse, Mapping)
+    responses = {}
+    for name, column in adverse.items() if several else [("adverse", adverse)]:
+        if not isinstance(name, str) or name in _RESERVED:
+            raise ValueError(f"adverse cannot use the name {name!r}. Choose another string.")
+        argument = f"adverse[{name!r}]" if several else "adverse"
+        values = checks.numbers_per_row(column, argument, rows)
+        checks.check_range(values, argument, 0, 1)
+        responses[name] = Response(values, bounded=True)
+    return responses
+
+
+def _check_counts(name: str, arms: tuple[Arm, ...], arm: np.ndarray) -> None:
+    counts = np.bincount(arm, minlength=len(arms))
+    if counts.min() < SMALLEST_ARM:
+        raise ValueError(
+            f"Each arm of treatment needs at least {SMALLEST_ARM} rows with a value for {name}, "
+            f"but the counts are {dict(zip(arms, counts.tolist(), strict=True))}."
+        )
+
+
+def _read_weights(weights: Any, rows: int) -> Float[np.ndarray, " rows"]:
+    values = checks.number_or_column(1.0 if weights is None else weights, "weights", rows)
+    checks.check_range(values, "weights", 0, np.inf)
+    if not values.any():
+        raise ValueError("weights are all zero.")
+    return values / values.mean()
+
+
+def _read_clusters(clusters: Any, arms: tuple[Arm, ...], arm: np.ndarray) -> np.ndarray:
+    values = checks.one_per_row(clusters, "clusters", len(arm))
+    checks.check_complete(values, "clusters")
+    codes = pd.factorize(values)[0]
+    counts = {name: len(np.unique(codes[arm == i])) for i, name in enumerate(arms)}
+    if min(counts.values()) < FEWEST_CLUSTERS:
+        raise ValueError(
+            f"Each arm must be seen in at least {FEWEST_CLUSTERS} clusters, but the counts are "
+            f"{counts}. A few sites are better given as a covariate."
+        )
+    return codes
+
+
+def _read_propensity(propensity: Any, arms: tuple[Arm, ...], arm: np.ndarray) -> np.ndarray:
+    rows = len(arm)
+    if len(arms) == 2 and not checks.is_by_arm(propensity):
+        treated = checks.number_or_column(propensity, "propensity", rows)
+        checks.check_range(treated, "propensity", 0, 1)
+        chances = np.column_stack([1 - treated, treated])
+    else:
+        chances = checks.per_arm(propensity, "propensity", arms, rows)
+        checks.check_range(chances, "propensity", 0, 1)
+    if not np.allclose(chances.sum(axis=1), 1, atol=0.011):
+        raise ValueError("propensity must sum to 1 over the arms in every row.")
+    impossible = int((chances[np.arange(rows), arm] == 0).sum())
+    if impossible:
+        raise ValueError(
+            f"propensity gives no chance to the arm that {impossible:,} rows received."
+        )
+    # Propensities of the wrong arm, or of another study, would bias every score unseen.
+    seen, expected = np.bincount(arm), chances.sum(axis=0)
+    spread = np.sqrt((chances * (1 - chances)).sum(axis=0))
+    if (np.abs(seen - expected) > 6 * spread + 0.25 * np.minimum(expected, rows - expected)).any():
+        raise ValueError(
+            f"propensity expects {expected.round().astype(int).tolist()} rows in the arms "
+            f"{list(arms)}, but treatment has {seen.tolist()}. With two arms, give the chance of "
+            f"{arms[1]!r}."
+        )
+    return chances / chances.sum(axis=1, keepdims=True)
