@@ -23,11 +23,14 @@ _HOMES = {
     "Result": "result",
     "UnfamiliarValuesWarning": "policy",
     "correct": "correction",
+    "evaluate": "evaluation",
     "fit": "adverse",
+    "fit_no_harm": "no_harm",
+    "share_hurt": "evaluation",
     "load": "storage",
     "solve": "frank_wolfe",
 }
-_MODULES = ("correction", "datasets")
+_MODULES = ("correction", "datasets", "plots")
 __all__ = [
     "Estimate",
     "Policy",

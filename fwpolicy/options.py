@@ -71,7 +71,7 @@ def _read_policy_columns(columns: Any, study: Study) -> tuple[str, ...]:
     names = study.encoder.names
     if columns is None:
         return names
-    by_position = dict(enumerate(names)) if study.encoder.positional else {}
+    by_position: dict[Any, str] = dict(enumerate(names)) if study.encoder.positional else {}
     given = [columns] if isinstance(columns, str | int) else list(columns)
     wanted = tuple(by_position.get(column, str(column)) for column in given)
     if not wanted or set(wanted) - set(names):

@@ -55,7 +55,7 @@ class Policy:
 
     def unfamiliar(self, X: Any) -> Bool[np.ndarray, " rows"]:
         """Rows with a category, or a missing value, that the study had too few of to learn from."""
-        return self.encoder.encode(self.encoder.match(as_table(X)))[1].any(axis=1)
+        return np.asarray(self.encoder.encode(self.encoder.match(as_table(X)))[1].any(axis=1))
 
     def __repr__(self) -> str:
         return f"Policy(arms={self.arms}, columns={self.columns})"

@@ -38,7 +38,7 @@ class Problem:
 def read_criteria(
     study: Study, cost: Any = None, hurt_bound: str | None = None
 ) -> dict[str, Criterion]:
-    """The gain, each adverse event, the share treated and, if asked for, cost and the share hurt."""
+    """The gain, each adverse event, the share treated and, if asked, cost and the share hurt."""
     criteria = {GAIN: Criterion(OUTCOME, unit=study.responses[OUTCOME].unit)}
     criteria |= {name: Criterion(name) for name in study.responses if name != OUTCOME}
     if hurt_bound is not None:

@@ -42,6 +42,7 @@ class Result:
         passed: the last position that the certificate reached.
         confidence: the level of every one-sided bound.
         caveat: why the limits are not certified, or None where they are.
+        given_up: for a simplified policy, the gain that it loses against the full one.
     """
 
     policy: Policy
@@ -55,6 +56,7 @@ class Result:
     confidence: float
     facts: Facts
     caveat: str | None = None
+    given_up: Estimate | None = None
     fitted: "Fitted | None" = field(default=None, metadata={"saved": False})
 
     @property
@@ -123,6 +125,23 @@ class Result:
         from fwpolicy.storage import save
 
         save(self, path)
+
+    def simplify(self, max_depth: int = 3) -> "Result":
+        """A shallow decision tree that imitates the policy, with a certificate of its own."""
+        from fwpolicy.simplify import simplify
+
+        return simplify(self, max_depth)
+
+    def to_html(self) -> str:
+        """The report, as one self-contained page."""
+        from fwpolicy.report.page import render
+
+        return render(self)
+
+    def _repr_html_(self) -> str:
+        from fwpolicy.report.page import render_inline
+
+        return render_inline(self)
 
     def __repr__(self) -> str:
         return summarise(self)

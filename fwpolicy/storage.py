@@ -8,6 +8,7 @@ import io
 import json
 import zipfile
 from dataclasses import fields, is_dataclass
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,30 +16,24 @@ from typing import Any
 import numpy as np
 
 from fwpolicy.atomic import replacing
-from fwpolicy.facts import Facts
-from fwpolicy.inference.measure import Estimate
-from fwpolicy.policy import Policy
-from fwpolicy.result import Limit, Result
-from fwpolicy.rules.sharp import SharpRule
-from fwpolicy.rules.surfaces import Surfaces
-from fwpolicy.study.encoding import Category, Encoder, Number
+from fwpolicy.result import Result
 
 FORMAT = 1
 _DOCUMENT = "result.json"
 _RECORDS = {
-    record.__name__: record
-    for record in (
-        Category,
-        Encoder,
-        Estimate,
-        Facts,
-        Limit,
-        Number,
-        Policy,
-        Result,
-        SharpRule,
-        Surfaces,
-    )
+    "Category": "study.encoding",
+    "Diagnostics": "facts",
+    "Encoder": "study.encoding",
+    "Estimate": "inference.measure",
+    "Facts": "facts",
+    "Limit": "result",
+    "Number": "study.encoding",
+    "Policy": "policy",
+    "Result": "result",
+    "SharpRule": "rules.sharp",
+    "SmoothRule": "rules.smooth",
+    "Surfaces": "rules.surfaces",
+    "TreeRule": "rules.tree",
 }
 
 
@@ -73,6 +68,10 @@ def load(path: str | PathLike[str]) -> Result:
     return result
 
 
+def _record(name: str) -> type:
+    return getattr(import_module(f"fwpolicy.{_RECORDS[name]}"), name)
+
+
 def _flatten(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, np.ndarray):
         arrays[f"{name}.npy"] = value
@@ -80,7 +79,7 @@ def _flatten(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
     if is_dataclass(value):
         saved = [field.name for field in fields(value) if field.metadata.get("saved", True)]
         parts = {key: _flatten(getattr(value, key), f"{name}.{key}", arrays) for key in saved}
-        return {"record": _RECORDS[type(value).__name__].__name__, "fields": parts}
+        return {"record": _record(type(value).__name__).__name__, "fields": parts}
     if isinstance(value, dict):
         # Keys are the user's words, so arrays are named by position.
         items = enumerate(value.items())
@@ -99,4 +98,4 @@ def _rebuild(node: Any, archive: zipfile.ZipFile) -> Any:
         return np.load(io.BytesIO(archive.read(node["array"])), allow_pickle=False)
     parts = node["map" if "map" in node else "fields"]
     rebuilt = {key: _rebuild(part, archive) for key, part in parts.items()}
-    return rebuilt if "map" in node else _RECORDS[node["record"]](**rebuilt)
+    return rebuilt if "map" in node else _record(node["record"])(**rebuilt)

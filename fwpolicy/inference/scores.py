@@ -66,7 +66,8 @@ class Scores:
     """Scores for several criteria, with the noise that the models expect in them.
 
     `values[..., s]` has one side, or three where some row lacks support: the estimate (the model's
-    guess for the gain, the worst case for the rest), the smallest possible and the largest. `noise[..., d, :]` holds the variance and the
+    guess for the gain, the worst case for the rest), the smallest possible and the largest.
+    `noise[..., d, :]` holds the variance and the
     absolute third moment that come from upward (d = 0) and downward (d = 1) jumps.
     """
 
