@@ -13,6 +13,7 @@ from fwpolicy.inference.criteria import GAIN, TREATED, Criterion
 from fwpolicy.inference.measure import Estimate, Measures, Policies
 from fwpolicy.inference.scores import Scores, make_scores
 from fwpolicy.nuisance.cross_fit import Nuisances
+from fwpolicy.options import Options
 from fwpolicy.policy import Policy, Rule
 from fwpolicy.problem import Problem
 from fwpolicy.result import Limit, Result
@@ -47,8 +48,7 @@ class Fitted:
     problem: Problem
     encoder: Encoder
     path_for: Callable[[np.ndarray], Path]
-    confidence: float
-    seed: int
+    options: Options
     caveat: str | None
 
     def certify(self, problem: Problem) -> Result:
@@ -56,7 +56,7 @@ class Fitted:
         path = self.path_for(np.array(list(problem.maxima.values())))
         # No share is above 1, whatever its bound says.
         tested = {n: most for n, most in problem.maxima.items() if (n, most) != (TREATED, 1)}
-        walked = walk(scores, path.policies, path.levels, tested, self.confidence)
+        walked = walk(scores, path.policies, path.levels, tested, self.options.confidence)
         chosen = walked.last if path.promises_gain(walked.levels[walked.last]) else 0
         level = walked.levels[chosen]
 
@@ -64,10 +64,10 @@ class Fitted:
             return {n: measures.at(policy, n, problem.criteria[n].unit) for n in measures.names}
 
         own = estimates(walked.measures, chosen)
-        everyone = measure_everyone(scores, self.confidence)
+        everyone = measure_everyone(scores, self.options.confidence)
         spent = {name: own[name].estimate for name in problem.maxima}
         policy = path.policies(np.array([level]))
-        advantage = measure_advantage(scores, policy, spent, everyone, self.confidence)
+        advantage = measure_advantage(scores, policy, spent, everyone, self.options.confidence)
         prices = path.prices(level) * problem.criteria[GAIN].unit
         limits = {}
         for (name, most), price in zip(problem.maxima.items(), prices, strict=True):
@@ -84,8 +84,8 @@ class Fitted:
             path={n: walked.measures.column(n) * c.unit for n, c in problem.criteria.items()},
             chosen=chosen,
             passed=walked.last,
-            confidence=self.confidence,
-            facts=gather_facts(self.study, self.nuisances, problem, shipped, self.seed),
+            confidence=self.options.confidence,
+            facts=gather_facts(self.study, self.nuisances, problem, shipped, self.options.seed),
             caveat=self.caveat,
             fitted=replace(self, problem=problem),
         )

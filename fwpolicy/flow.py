@@ -52,7 +52,6 @@ def solve_folds(study: Study, nuisances: Nuisances, problem: Problem, options: O
         problem=problem,
         encoder=encoder,
         path_for=partial(SharpPath, rankings, fold=nuisances.fold, weights=study.weights),
-        confidence=options.confidence,
-        seed=options.seed,
+        options=options,
         caveat=_OWN_PREDICTIONS if options.predictions else None,
     )
