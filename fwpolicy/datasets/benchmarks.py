@@ -36,7 +36,7 @@ def _steps(x: Floats) -> Floats:
     return np.where(x[:, 0] > 0.4, 0.6, -0.4) + np.where(x[:, 1] > 0.6, 0.5, -0.5)
 
 
-def _in_box(x: Floats) -> Floats:
+def _in_box(x: Floats) -> np.ndarray:
     return (abs(x[:, 2] - 0.5) < 0.3) & (abs(x[:, 3] - 0.5) < 0.25)
 
 

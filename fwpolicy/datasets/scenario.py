@@ -114,7 +114,7 @@ class Scenario:
         """Make a row of covariates from each row of `uniforms`, and draw the rest with `rng`."""
         X, rows = self.covariates(uniforms), np.arange(len(uniforms))
         outcome_means = _for_every_row(self.outcome(X), len(rows))
-        arms = self.labels or tuple(range(outcome_means.shape[1]))
+        arms: tuple[Any, ...] = self.labels or tuple(range(outcome_means.shape[1]))
         adverse_means = _each(lambda means: _for_every_row(means(X), len(rows)), self.adverse)
 
         chances = np.asarray(self.propensity(X), dtype=np.float64)
