@@ -7,17 +7,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from fwpolicy.frank_wolfe.rows import Rows, inner, matmul
+
 _SATURATED = 40.0  # tanh(20) is 1 in float64
-
-
-def matmul(left: Float[Array, "..."], right: Float[Array, "..."]) -> Float[Array, "..."]:
-    """`left @ right` in full precision, which is not a GPU's default."""
-    return jnp.matmul(left, right, precision=jax.lax.Precision.HIGHEST)
-
-
-def inner(left: Float[Array, "*a k"], right: Float[Array, "b k"]) -> Float[Array, "*a b"]:
-    """`left @ right.T` in full precision."""
-    return jnp.einsum("...k,bk->...b", left, right, precision=jax.lax.Precision.HIGHEST)
 
 
 def atom_values(
@@ -28,34 +20,44 @@ def atom_values(
 
 
 class Dictionary(eqx.Module):
-    """The atoms found so far. The first is the constant 1, and free slots hold the atom 0."""
+    """The atoms found so far, and their Gram matrix with its eigenvalues and eigenvectors.
+
+    The first atom is the constant 1. Free slots hold θ = 0, which is the atom 0.
+    """
 
     thetas: Float[Array, "atoms d"]
     values: Float[Array, "atoms n"]
     gram: Float[Array, "atoms atoms"]
+    eigenvalues: Float[Array, " atoms"]
+    eigenvectors: Float[Array, "atoms atoms"]
 
     @classmethod
-    def start(cls, capacity: int, columns: Float[Array, "d n"]) -> Self:
+    def start(cls, capacity: int, rows: Rows) -> Self:
         """A dictionary that holds the constant alone."""
-        d, n = columns.shape
-        first = (jnp.arange(capacity) == 0).astype(columns.dtype)[:, None]
+        (d, n), dtype = rows.columns.shape, rows.columns.dtype
+        first = jnp.eye(capacity, 1, dtype=dtype)
         return cls(
-            thetas=_SATURATED * first * (jnp.arange(d) == 0).astype(columns.dtype),
+            thetas=_SATURATED * first * jnp.eye(1, d, dtype=dtype),
             values=jnp.broadcast_to(first, (capacity, n)),
             gram=first * first.T,
+            eigenvalues=first[:, 0],
+            eigenvectors=jnp.eye(capacity, dtype=dtype),
         )
 
-    def add(
-        self,
-        slot: Int[Array, ""],
-        thetas: Float[Array, "new d"],
-        columns: Float[Array, "d n"],
-        row_weights: Float[Array, " n"],
-    ) -> Self:
+    def add(self, slot: Int[Array, ""], thetas: Float[Array, "new d"], rows: Rows) -> Self:
         """Put new atoms in the slots from `slot` on."""
         put = jax.lax.dynamic_update_slice_in_dim
-        new = atom_values(thetas, columns)
+        new = atom_values(thetas, rows.columns)
         values = put(self.values, new, slot, 0)
-        products = inner(new * row_weights, values)
+        products = inner(new * rows.weights, values)
         gram = put(put(self.gram, products, slot, 0), products.T, slot, 1)
-        return type(self)(put(self.thetas, thetas, slot, 0), values, gram)
+        eigenvalues, eigenvectors = jnp.linalg.eigh(gram, symmetrize_input=False)
+        thetas = put(self.thetas, thetas, slot, 0)
+        return type(self)(thetas, values, gram, jnp.maximum(eigenvalues, 0), eigenvectors)
+
+    def regress(
+        self, products: Float[Array, "*lanes atoms"], ridge: Float[Array, "lanes 1"] | float
+    ) -> Float[Array, "*lanes atoms"]:
+        """`products @ inverse(gram + ridge · I)`, where each lane may have its own ridge."""
+        rotated = matmul(products, self.eigenvectors)
+        return inner(rotated / (self.eigenvalues + ridge), self.eigenvectors)

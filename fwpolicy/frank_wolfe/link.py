@@ -16,7 +16,12 @@ def link(psi: ArrayLike, beta: ArrayLike) -> Float[Array, "..."]:
     The arguments broadcast. The value and both gradients stay accurate as β goes to 0.
     """
     psi, beta = jnp.asarray(psi), jnp.asarray(beta)
-    return (1 + psi) / 2 + (_bend(psi, beta) - _bend(jnp.ones_like(beta), beta))
+    return 0.5 - _bend(jnp.ones_like(beta), beta) + link_rise(psi, beta)
+
+
+def link_rise(psi: Float[Array, "..."], beta: Float[Array, "..."]) -> Float[Array, "..."]:
+    """σ_β(ψ) - σ_β(0), without the rounding of a subtraction."""
+    return psi / 2 + _bend(psi, beta)
 
 
 def link_slope(psi: Float[Array, "..."], beta: Float[Array, "..."]) -> Float[Array, "..."]:

@@ -1,37 +1,118 @@
 """The Lagrangian, row by row: ψ² - 2ψ·benefit + σ_β(ψ)·cost, where the cost is λ·harm."""
 
-import equinox as eqx
-import jax.numpy as jnp
-from jaxtyping import Array, Float
+from collections.abc import Callable
+from typing import Any, Self
 
-from fwpolicy.frank_wolfe.link import link_slope
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, PyTree
+
+from fwpolicy.frank_wolfe.link import link_rise, link_slope
+from fwpolicy.frank_wolfe.rows import Rows, matmul
+
+_CHUNK = 64  # the most lanes that are written out over the rows at once
+_NEWTON_STEPS = 50
+_NEWTON_TOLERANCE = 1e-4  # in ψ; the error in the objective is far below its square
 
 
 class Lanes(eqx.Module):
-    """One problem for each lane: its benefit and its cost are mixes of the same contrasts."""
+    """One problem for each lane: its benefit and its cost are mixes of the same contrasts.
+
+    `betas` is None where all of them are known to be 0.
+    """
 
     benefit_mix: Float[Array, "lanes contrasts"]
     harm_mix: Float[Array, "lanes contrasts"]
-    betas: Float[Array, " lanes"]
+    betas: Float[Array, " lanes"] | None
+
+    def __len__(self) -> int:
+        return len(self.benefit_mix)
+
+    def take(self, index: Int[Array, " chosen"]) -> Self:
+        """The chosen lanes."""
+        return jax.tree.map(lambda leaf: leaf[index], self)
 
 
 class Objective(eqx.Module):
-    """The lanes' problems written out over the rows."""
+    """Some lanes' problems, written out over the rows."""
 
     benefit: Float[Array, "lanes n"]
     cost: Float[Array, "lanes n"]
-    beta: Float[Array, "lanes 1"]
+    beta: Float[Array, "#lanes 1"]
+    quadratic: bool = eqx.field(static=True)
 
-    def __init__(self, lanes: Lanes, contrasts: Float[Array, "contrasts n"]) -> None:
-        self.benefit = jnp.sum(lanes.benefit_mix[:, :, None] * contrasts, axis=1)
-        self.cost = jnp.sum(lanes.harm_mix[:, :, None] * contrasts, axis=1)
-        self.beta = lanes.betas[:, None]
+    def __init__(self, lanes: Lanes, rows: Rows) -> None:
+        self.benefit = matmul(lanes.benefit_mix, rows.contrasts)
+        self.cost = matmul(lanes.harm_mix, rows.contrasts)
+        self.quadratic = lanes.betas is None
+        self.beta = (
+            jnp.zeros((1, 1), self.cost.dtype) if lanes.betas is None else lanes.betas[:, None]
+        )
 
-    def residual(self, psi: Float[Array, "lanes n"]) -> Float[Array, "lanes n"]:
+    def risk(self, psi: Float[Array, "lanes n"]) -> Float[Array, "lanes n"]:
+        """Each row's ψ² - 2ψ·benefit."""
+        return psi * (psi - 2 * self.benefit)
+
+    def change(self, psi: Float[Array, "lanes n"]) -> Float[Array, "lanes n"]:
+        """Each row's term at ψ, less its term at 0."""
+        return self.risk(psi) + self.cost * link_rise(psi, self.beta)
+
+    def residual(self, psi: Float[Array, "lanes #n"]) -> Float[Array, "lanes n"]:
         """Minus half the derivative in ψ. At β = 0 it is benefit - cost / 4 - ψ."""
-        return self.benefit - psi - self.cost * link_slope(psi, self.beta) / 2
+        slope = 0.5 if self.quadratic else link_slope(psi, self.beta)
+        return self.benefit - psi - self.cost * slope / 2
 
-    def curvature(self, row_weights: Float[Array, " n"]) -> Float[Array, "lanes 1"]:
-        """An upper bound on half the second derivative, over every ψ and every row that counts."""
-        largest = jnp.max(self.cost, axis=1, keepdims=True, where=row_weights > 0, initial=0)
-        return 1 + self.beta * largest / 8
+    def curvature(self) -> Float[Array, "lanes 1"] | float:
+        """An upper bound on half the second derivative, over every ψ and every row."""
+        if self.quadratic:
+            return 1.0
+        return 1 + self.beta * jnp.max(self.cost, axis=1, keepdims=True, initial=0) / 8
+
+    def row_minimiser(self) -> Float[Array, "lanes n"]:
+        """The global minimiser in [-1, 1] of each row's own term, convex or not.
+
+        A term is an even function of ψ minus 2ψ·m, with m the residual at 0, so its minimiser
+        has the sign of m. On that side the derivative crosses zero at most once. It is concave
+        where the cost is positive and convex where not, so Newton's method converges
+        monotonically from 0 in the first case and from the far end in the second.
+        """
+        side = jnp.where(self.residual(jnp.zeros_like(self.cost)) < 0, -1.0, 1.0)
+
+        def newton(psi: Array) -> tuple[Array, Array]:
+            slope = link_slope(psi, self.beta)
+            bend = 1 + self.cost * self.beta * slope * (1 - slope) / 2
+            moved = side * jnp.clip(
+                side * (psi + self.residual(psi) / jnp.maximum(bend, 1e-6)), 0, 1
+            )
+            return moved, jnp.max(jnp.abs(moved - psi)) < _NEWTON_TOLERANCE
+
+        return iterate(
+            newton, jnp.where(self.cost < 0, side, jnp.zeros_like(self.cost)), _NEWTON_STEPS
+        )
+
+
+def iterate(step: Callable[[Array], tuple[Array, Array]], start: Array, limit: int) -> Array:
+    """Repeat `step`, which returns the next value and whether that is final, up to `limit` times."""
+    return jax.lax.while_loop(
+        lambda state: (state[0] < limit) & ~state[2],
+        lambda state: (state[0] + 1, *step(state[1])),
+        (0, start, jnp.array(False)),
+    )[1]
+
+
+def map_lanes(
+    function: Callable[[Objective, Float[Array, "chunk atoms"]], PyTree],
+    lanes: Lanes,
+    rows: Rows,
+    coefficients: Float[Array, "lanes atoms"],
+) -> Any:
+    """Apply `function` to the lanes a chunk at a time, so that lanes × rows is never held."""
+    count = len(lanes)
+    chunks = -(-count // _CHUNK)
+    size = -(-count // chunks)
+    index = jnp.minimum(jnp.arange(chunks * size), count - 1).reshape(chunks, size)
+    results = jax.lax.map(
+        lambda chosen: function(Objective(lanes.take(chosen), rows), coefficients[chosen]), index
+    )
+    return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:])[:count], results)

@@ -1,70 +1,67 @@
-"""The search for the next atoms."""
+"""The oracle: a local search, by optax, for the atoms that lead furthest downhill."""
 
 import jax
 import jax.numpy as jnp
 import optax
+from jaxtyping import Array, Float
 
-from fwpolicy.frank_wolfe.hull import atom_values, inner, matmul
+from fwpolicy.frank_wolfe import starts
+from fwpolicy.frank_wolfe.hull import Dictionary, atom_values
+from fwpolicy.frank_wolfe.objective import Objective
+from fwpolicy.frank_wolfe.rows import Rows, inner, matmul
+from fwpolicy.frank_wolfe.settings import Settings
 
-
-def starts(columns, w, pull, toll, s):
-    d = len(columns)
-    knots = jnp.linspace(-1.2, 1.2, 5, dtype=w.dtype)
-    slopes = jnp.asarray(s.slopes, w.dtype)
-    shapes = jnp.stack([jnp.tile(knots, len(slopes)), jnp.repeat(slopes, len(knots))], 1)
-
-    def screen(shape):
-        a = jnp.tanh((columns - shape[0]) * shape[1] / 2)
-        var = matmul(a * a, w) - matmul(a, w) ** 2
-        return jnp.where(
-            var > 1e-4,
-            (jnp.abs(inner(pull, a)) - toll[:, None]) / jnp.sqrt(var + s.floor),
-            -jnp.inf,
-        )
-
-    scores = jax.lax.map(screen, shapes)
-    _, best = jax.lax.top_k(scores.max(0), s.oracle_starts - 1)
-    shape = shapes[jnp.take_along_axis(scores.argmax(0), best, 1)]
-    steps = shape[..., 1:] * (
-        jax.nn.one_hot(best, d, dtype=w.dtype)
-        - shape[..., :1] * jax.nn.one_hot(0, d, dtype=w.dtype)
-    )
-    g = inner(pull, columns).at[:, 0].set(0)
-    g = jnp.where(jnp.abs(g) > s.sparse * jnp.abs(g).max(1, keepdims=True), g, 0)
-    g = 2 * g / (jnp.linalg.norm(g, axis=1, keepdims=True) + 1e-30)
-    return jnp.concatenate([g[:, None], steps], 1).reshape(-1, d)
+_FIRST_RATE, _LAST_RATE = 0.18, 0.036  # as shares of 1 + |θ|
+_MOMENTUM = 0.5
+_RIDGE = 5e-5
+_LEAST_NOVELTY = 5e-4  # an atom nearer than this to the span would need too large a weight
 
 
-def search(columns, w, residual, psi, dictionary, inv, s):
-    pull = residual * w
-    toll = jnp.sum(pull * psi, 1)
-    thetas = starts(columns, w, pull, toll, s)
-    pull = jnp.repeat(pull, s.oracle_starts, 0)
-    toll = jnp.repeat(toll, s.oracle_starts, 0)[:, None]
-    optimiser = optax.chain(
-        optax.trace(0.5),
-        optax.scale_by_schedule(optax.linear_schedule(s.rate, s.rate / 5, s.oracle_steps)),
-    )
+def search(
+    objective: Objective,
+    psi: Float[Array, "lanes n"],
+    rows: Rows,
+    settings: Settings,
+    beyond: Dictionary | None,
+) -> Float[Array, "found d"]:
+    """`settings.oracle_starts` atoms for each lane, lane by lane.
 
-    def step(_, state):
-        thetas, opt = state
-        a = atom_values(thetas, columns)
-        new = a - matmul(matmul(inner(a * w, dictionary.values), inv), dictionary.values)
-        norm = jnp.sum(new * a * w, 1, keepdims=True) + s.floor
-        c = jnp.sum(pull * a, 1, keepdims=True)
-        g = inner(
-            (jnp.sign(c) * pull - jnp.maximum(jnp.abs(c) - toll, 0) / norm * new * w) * (1 - a * a),
-            columns,
-        )
-        size = jnp.abs(g)
-        g = jnp.where((size > s.sparse * size.max(1, keepdims=True)) | (thetas != 0), g, 0)
-        g = (
-            g
-            / (jnp.linalg.norm(g, axis=1, keepdims=True) + 1e-30)
-            * (1 + jnp.linalg.norm(thetas, axis=1, keepdims=True))
-            / 2
-        )
-        update, opt = optimiser.update(g, opt)
-        return thetas + update, opt
+    With r the residual, an atom a has the lead |E[r·a]| - E[r·ψ], half its Frank-Wolfe gap.
+    Without `beyond` the search maximises that, as the textbook oracle does. With it, the lead is
+    divided by the atom's distance from the span of that dictionary. The square of that ratio is
+    the fall in the objective once the weights are refitted, so smooth targets get smooth atoms.
+    """
+    residual = objective.residual(psi)
+    toll = rows.mean(residual * psi)[:, None]
 
-    return jax.lax.fori_loop(0, s.oracle_steps, step, (thetas, optimiser.init(thetas)))[0]
+    def assess(thetas: Float[Array, "lanes atoms d"]) -> tuple[Array, Array]:
+        """Each atom's merit, and a positive multiple of its derivative in each row's xθ."""
+        values = atom_values(thetas, rows.columns)
+        product = rows.mean(residual[:, None] * values)
+        merit = jnp.abs(product) - toll
+        pull = jnp.sign(product)[..., None] * residual[:, None]
+        if beyond is not None:
+            known = beyond.regress(inner(values * rows.weights, beyond.values), _RIDGE)
+            fresh = values - matmul(known, beyond.values)
+            novelty = jnp.maximum(rows.mean(fresh * values), 0) + _LEAST_NOVELTY
+            pull = pull - (jnp.maximum(merit, 0) / novelty)[..., None] * fresh
+            merit = merit * jax.lax.rsqrt(novelty)
+        return merit, pull * (1 - values**2) * rows.weights
+
+    schedule = optax.linear_schedule(_FIRST_RATE, _LAST_RATE, settings.oracle_steps)
+    optimiser = optax.sgd(schedule, _MOMENTUM)
+
+    def climb(_: int, state: tuple[Array, optax.OptState]) -> tuple[Array, optax.OptState]:
+        thetas, memory = state
+        _, pull = assess(thetas)
+        slopes = inner(pull, rows.tamed)
+        free = (thetas != 0) | starts.admitted(slopes, pull, rows, settings.selective)
+        reach = 1 + jnp.linalg.norm(thetas, axis=-1, keepdims=True)
+        update, memory = optimiser.update(-reach * starts.unit(jnp.where(free, slopes, 0)), memory)
+        return thetas + update, memory
+
+    candidates = starts.propose(rows, residual, toll, settings.oracle_starts, settings.selective)
+    _, best = jax.lax.top_k(assess(candidates)[0], settings.oracle_starts)
+    thetas = jnp.take_along_axis(candidates, best[..., None], axis=1)
+    thetas, _ = jax.lax.fori_loop(0, settings.oracle_steps, climb, (thetas, optimiser.init(thetas)))
+    return thetas.reshape(-1, thetas.shape[-1])

@@ -1,13 +1,14 @@
-"""The Frank-Wolfe rounds, for many problems that share their rows and their atoms."""
+"""The Frank-Wolfe rounds, for many problems (lanes) that share their rows and their atoms."""
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
 from fwpolicy.frank_wolfe import oracle, weights
-from fwpolicy.frank_wolfe.hull import Dictionary, inner, matmul
-from fwpolicy.frank_wolfe.objective import Lanes, Objective
+from fwpolicy.frank_wolfe.hull import Dictionary
+from fwpolicy.frank_wolfe.objective import Lanes, Objective, map_lanes
+from fwpolicy.frank_wolfe.rows import Rows, matmul
 from fwpolicy.frank_wolfe.settings import Settings
 
 
@@ -18,43 +19,103 @@ class Solution(eqx.Module):
     coefficients: Float[Array, "lanes atoms"]
 
 
-def minimise(features, contrasts, row_weights, benefit_mix, harm_mix, betas, *, settings: Settings):
-    s = settings
-    w = row_weights / row_weights.sum()
-    columns = features.T
-    mean = matmul(columns, w).at[0].set(0)
-    sd = jnp.sqrt(matmul((columns - mean[:, None]) ** 2, w))
-    gain = jnp.where(sd > 1e-4, 1 / sd, 0)
-    columns = (columns - mean[:, None]) * gain[:, None]
-    objective = Objective(Lanes(benefit_mix, harm_mix, betas), contrasts.T)
-    G = len(betas)
-    import numpy as np
+class State(eqx.Module):
+    """The shared atoms, and each lane's signed weights on them."""
 
-    anchors = np.linspace(0, G - 1, min(G, s.oracle_lanes)).round().astype(int)
-    width = len(anchors) * s.oracle_starts
-    dictionary = Dictionary.start(1 + width * s.rounds, columns)
-    curvature = objective.curvature(w)
+    dictionary: Dictionary
+    coefficients: Float[Array, "lanes atoms"]
 
-    def step(k, state):
-        dictionary, z, u = state
-        psi = matmul(z, dictionary.values)
-        residual = objective.residual(psi)
-        thetas = oracle.search(
-            columns,
-            w,
-            residual[anchors],
-            psi[anchors],
-            dictionary,
-            weights.inverse(dictionary.gram, s.floor / 10),
-            s,
+
+def minimise(
+    features: Float[Array, "n d"],
+    contrasts: Float[Array, "n contrasts"],
+    row_weights: Float[Array, " n"],
+    benefit_mix: Float[Array, "lanes contrasts"],
+    harm_mix: Float[Array, "lanes contrasts"],
+    betas: Float[Array, " lanes"],
+    *,
+    settings: Settings,
+) -> Solution:
+    """Minimise E[ψ² - 2ψ·benefit + σ_β(ψ)·λ·harm] over the hull, in every lane.
+
+    Lane g has benefit `contrasts @ benefit_mix[g]` and λ·harm `contrasts @ harm_mix[g]`.
+    `features` are finite and scaled to a spread near 1, with the intercept as column 0. Rows of
+    weight 0 and constant columns have no effect. Nothing is checked and nothing is jitted here.
+    """
+    rows = Rows(jnp.asarray(features), jnp.asarray(contrasts), jnp.asarray(row_weights))
+    lanes = Lanes(
+        jnp.asarray(benefit_mix),
+        jnp.asarray(harm_mix),
+        None if settings.quadratic else jnp.asarray(betas),
+    )
+    state = run(rows, lanes, settings)
+    return Solution(rows.for_features(state.dictionary.thetas), state.coefficients)
+
+
+def run(rows: Rows, lanes: Lanes, settings: Settings) -> State:
+    """Grow the dictionary at the anchor lanes, then solve every lane's weights on it."""
+    anchors, nearest = choose_anchors(lanes, settings)
+    state = _grow(rows, Objective(lanes.take(anchors), rows), settings)
+    if len(anchors) == len(lanes) and (settings.quadratic or settings.step == "textbook"):
+        return state
+    dictionary = state.dictionary
+
+    def finish(objective: Objective, start: Array) -> Array:
+        if settings.step == "corrective":
+            return weights.refit(objective, start, dictionary, rows)
+        return jax.lax.fori_loop(
+            0,
+            settings.rounds,
+            lambda k, current: _step(k, objective, current, dictionary, rows, settings),
+            jnp.zeros_like(start),
         )
-        dictionary = dictionary.add(1 + k * width, thetas, columns, w)
-        targets = inner((psi + residual / curvature) * w, dictionary.values)
-        z, u = weights.project(weights.inverse(dictionary.gram, s.rho + s.ridge), targets, z, u, s)
-        return dictionary, z, u
 
-    zero = jnp.zeros((G, len(dictionary.gram)), w.dtype)
-    z = zero.at[:, 0].set(jnp.clip(matmul(objective.residual(zero[:, :1]) / curvature, w), -1, 1))
-    dictionary, z, _ = jax.lax.fori_loop(0, s.rounds, step, (dictionary, z, zero))
-    thetas = dictionary.thetas * gain
-    return Solution(thetas.at[:, 0].add(-matmul(thetas, mean)), z)
+    return State(dictionary, map_lanes(finish, lanes, rows, state.coefficients[nearest]))
+
+
+def choose_anchors(
+    lanes: Lanes, settings: Settings
+) -> tuple[Int[Array, " anchors"], Int[Array, " lanes"]]:
+    """The lanes at which the oracle runs, evenly spaced in the order of λ, and each lane's own."""
+    count, anchors = len(lanes), settings.oracle_lanes
+    if count <= anchors:
+        return jnp.arange(count), jnp.arange(count)
+    order = jnp.argsort(jnp.sum(jnp.abs(lanes.harm_mix), axis=1))
+    ranks = (2 * jnp.arange(anchors) + 1) * count // (2 * anchors)
+    return order[ranks], jnp.argsort(order) * anchors // count
+
+
+def _grow(rows: Rows, objective: Objective, settings: Settings) -> State:
+    anchors = len(objective.benefit)
+    width = anchors * settings.oracle_starts
+    capacity = 1 + width * settings.rounds
+
+    def one_round(k: Array, state: State) -> State:
+        psi = matmul(state.coefficients, state.dictionary.values)
+        beyond = state.dictionary if settings.step == "corrective" else None
+        thetas = oracle.search(objective, psi, rows, settings, beyond)
+        dictionary = state.dictionary.add(1 + k * width, thetas, rows)
+        return State(
+            dictionary, _step(k, objective, state.coefficients, dictionary, rows, settings)
+        )
+
+    coefficients = jnp.zeros((anchors, capacity), rows.weights.dtype)
+    if settings.step == "corrective":  # start from the best constant, as far as one step finds it
+        level = rows.mean(objective.residual(coefficients[:, :1]) / objective.curvature())
+        coefficients = coefficients.at[:, 0].set(jnp.clip(level, -1, 1))
+    start = State(Dictionary.start(capacity, rows), coefficients)
+    return jax.lax.fori_loop(0, settings.rounds, one_round, start)
+
+
+def _step(
+    k: Int[Array, ""],
+    objective: Objective,
+    coefficients: Float[Array, "lanes atoms"],
+    dictionary: Dictionary,
+    rows: Rows,
+    settings: Settings,
+) -> Float[Array, "lanes atoms"]:
+    direction = weights.descent(objective, coefficients, dictionary, rows)
+    if settings.step == "textbook":
+        return weights.textbook_step(k, direction, coefficients)
+    return weights.corrective_step(direction / objective.curvature(), coefficients, dictionary)

@@ -1,7 +1,10 @@
 """How much work the solver does."""
 
 from dataclasses import dataclass
-from typing import Literal
+from numbers import Integral
+from typing import Literal, get_args
+
+Step = Literal["corrective", "textbook"]
 
 
 @dataclass(frozen=True)
@@ -11,28 +14,32 @@ class Settings:
     Attributes:
         rounds: Frank-Wolfe rounds.
         oracle_lanes: the most lanes at which the oracle runs. All lanes share the atoms found.
-        oracle_starts: starts for each lane and round. Each becomes an atom.
+        oracle_starts: the oracle's starts for each lane and round. Each becomes an atom.
         oracle_steps: optax steps from each start.
         step: "corrective" refits every weight after each round; "textbook" steps by 2 / (k + 2).
         quadratic: a promise that every β is 0, which makes the program smaller.
+        selective: admit a column to an atom only on evidence that it matters beyond these rows.
+            That costs some fit on the rows given, and generalises better.
     """
 
-    rounds: int = 6
-    oracle_lanes: int = 8
+    rounds: int = 8
+    oracle_lanes: int = 4
     oracle_starts: int = 2
     oracle_steps: int = 12
-    step: Literal["corrective", "textbook"] = "corrective"
+    step: Step = "corrective"
     quadratic: bool = False
-    rate: float = 0.3
-    floor: float = 1e-3
-    sparse: float = 0.3
-    rho: float = 1e-2
-    admm: int = 40
-    ridge: float = 1e-6
-    slopes: tuple = (2.0, 16.0)
+    selective: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("rounds", "oracle_lanes", "oracle_starts", "oracle_steps"):
+            count = getattr(self, name)
+            if not isinstance(count, Integral) or count < 1:
+                raise ValueError(f"`{name}` must be a whole number of at least 1, not {count!r}.")
+        if self.step not in get_args(Step):
+            raise ValueError(f"`step` must be one of {get_args(Step)}, not {self.step!r}.")
 
 
 PROJECTION = Settings(
-    rounds=6, oracle_lanes=16, oracle_starts=3, quadratic=True, rho=1e-3, slopes=(2.0,)
+    rounds=8, oracle_lanes=16, oracle_starts=3, oracle_steps=10, quadratic=True, selective=True
 )
 """For projecting contrasts with a root mean square near 0.1 onto the hull, at β = 0."""

@@ -1,0 +1,83 @@
+"""How good each lane's answer is, measured at the point that is returned."""
+
+import enum
+
+import equinox as eqx
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from fwpolicy.frank_wolfe import oracle
+from fwpolicy.frank_wolfe.hull import atom_values
+from fwpolicy.frank_wolfe.link import link
+from fwpolicy.frank_wolfe.objective import Lanes, Objective, map_lanes
+from fwpolicy.frank_wolfe.rounds import State, choose_anchors
+from fwpolicy.frank_wolfe.rows import Rows, inner, matmul
+from fwpolicy.frank_wolfe.settings import Settings
+
+_ROUNDING = 16  # units in the last place that the objective's terms may be off by
+
+
+class Status(enum.IntEnum):
+    """What is known about a grid point. Only `OPTIMAL` is a proof."""
+
+    INVALID_INPUT = 0
+    """A traced argument was out of range, which a concrete one would have raised for."""
+    NOT_FINITE = 1
+    """The arithmetic overflowed: rescale the contrasts or λ."""
+    OUT_OF_ROUNDS = 2
+    """The oracle still sees a way down: more rounds should help."""
+    STATIONARY = 3
+    """The gap is within tolerance but the excess is not: the hull is the likely limit."""
+    OPTIMAL = 4
+    """The excess over the lower bound is within tolerance."""
+
+
+class Diagnostics(eqx.Module):
+    """For each lane: E[ψ² - 2ψ·benefit], E[σ_β(ψ)·harm], the gap, the excess and a `Status`."""
+
+    risk: Float[Array, " lanes"]
+    harm: Float[Array, " lanes"]
+    gap: Float[Array, " lanes"]
+    excess: Float[Array, " lanes"]
+    status: Int[Array, " lanes"]
+
+
+def diagnose(
+    state: State,
+    lanes: Lanes,
+    rows: Rows,
+    harm: Float[Array, " n"],
+    tolerance: Float[Array, ""],
+    settings: Settings,
+) -> Diagnostics:
+    """Measure every lane. `tolerance` is a share of the fall from ψ = 0 to the lower bound.
+
+    The gap is all but 0 over atoms whose weights were just solved, so it is taken over fresh
+    ones too, from a last run of the textbook oracle.
+    """
+    values = state.dictionary.values
+    anchors, _ = choose_anchors(lanes, settings)
+    at_anchors = Objective(lanes.take(anchors), rows), matmul(state.coefficients[anchors], values)
+    fresh = atom_values(oracle.search(*at_anchors, rows, settings, beyond=None), rows.columns)
+    rivals = jnp.concatenate([values, fresh])
+
+    def measure(objective: Objective, coefficients: Array) -> Diagnostics:
+        psi = matmul(coefficients, values)
+        pull = objective.residual(psi) * rows.weights
+        gap = 2 * (jnp.max(jnp.abs(inner(pull, rivals)), axis=1) - jnp.sum(pull * psi, axis=1))
+        ideal = objective.row_minimiser()
+        least = objective.change(ideal)
+        excess = rows.mean(objective.change(psi) - least)
+        size = rows.mean(jnp.abs(ideal) * (jnp.abs(objective.benefit) + jnp.abs(objective.cost)))
+        allowed = _ROUNDING * jnp.finfo(psi.dtype).eps * size - tolerance * rows.mean(least)
+        status = jnp.where(gap <= allowed, Status.STATIONARY.value, Status.OUT_OF_ROUNDS.value)
+        status = jnp.where(excess <= allowed, Status.OPTIMAL.value, status)
+        return Diagnostics(
+            risk=rows.mean(objective.risk(psi)),
+            harm=rows.mean(link(psi, objective.beta) * harm),
+            gap=jnp.maximum(gap, 0),
+            excess=jnp.maximum(excess, 0),
+            status=jnp.where(jnp.isfinite(gap + excess + allowed), status, Status.NOT_FINITE.value),
+        )
+
+    return map_lanes(measure, lanes, rows, state.coefficients)
