@@ -1,0 +1,126 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+from scipy.stats import rankdata
+
+import fwpolicy as fw
+from fwpolicy.correction.basis import quantiles
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def arguments(arm_averages):
+    def of(study):
+        return {
+            "X": study.X,
+            "treatment": study.treatment,
+            "outcome": study.outcome,
+            "adverse": study.adverse,
+            "outcome_means": arm_averages(study.treatment, study.outcome),
+            "adverse_means": arm_averages(study.treatment, study.adverse),
+            "propensity": study.propensity,
+        }
+
+    return of
+
+
+def test_bias_of_a_wrong_model_is_mostly_removed(study, arguments):
+    biases, errors = [], []
+    for seed in range(20):
+        draw = fw.datasets.simulate("binary", len(study.X), seed)
+        given = arguments(draw)
+        corrected = fw.correct(**given)
+        plug_in = np.diff([given["outcome_means"], given["adverse_means"]])[..., 0]
+        error = np.array([plug_in, [corrected.benefit, corrected.harm]]) - [draw.benefit, draw.harm]
+        psi = draw.benefit - draw.harm / 2
+        biases.append(np.mean(error * [-2 * psi, psi > 0], axis=-1))
+        errors.append(np.mean(error**2, axis=-1))
+    for before, after in (np.abs(np.mean(biases, axis=0)), np.mean(errors, axis=0)):
+        assert np.all(after < before / 4)
+
+
+def test_scale_and_skew_of_covariates_do_not_matter(study, arguments):
+    given = arguments(study)
+    plain, skewed = fw.correct(**given), fw.correct(**given | {"X": 1e6 * study.X**3})
+    np.testing.assert_allclose(skewed.benefit, plain.benefit, atol=1e-3)
+
+
+def test_only_a_binary_outcome_is_bounded_by_default(study, arguments):
+    given = arguments(study)
+    rescaled = [
+        given | {name: unit * given[name] for name in ("outcome", "outcome_means")}
+        for unit in (0.5, 50)
+    ]
+    small, large = (fw.correct(**other).benefit for other in rescaled)
+    np.testing.assert_allclose(large / 100, small, atol=1e-5)
+    # Equal and opposite moves mark the linear scale.
+    for other, linear in [(given, False), (rescaled[0], True)]:
+        moves = fw.correct(**other).outcome.means - other["outcome_means"]
+        assert np.allclose(moves.sum(axis=1), 0, atol=1e-5) == linear
+
+
+def test_rows_without_weight_have_no_influence(study, arguments):
+    given, out = arguments(study), np.arange(len(study.X)) % 3 == 0
+    spoilt = given | {
+        "X": np.where(out[:, None], 1 - study.X, study.X),
+        "treatment": study.treatment ^ out,
+        "outcome": np.where(out, 7.0, study.outcome),
+    }
+    before, after = (fw.correct(**each, weights=~out).benefit for each in (given, spoilt))
+    np.testing.assert_array_equal(before[~out], after[~out])
+
+
+def test_quantiles_are_mid_ranks_of_the_repeated_observed_rows():
+    rng = np.random.default_rng(0)
+    X, weights = rng.integers(-3, 4, (50, 2)).astype(float), rng.integers(1, 4, 50)
+    X[::6, 1] = np.nan
+    ranks = rankdata(np.repeat(X, weights, axis=0), axis=0, nan_policy="omit")
+    mapped = np.repeat(jax.jit(quantiles)(X, 1.0 * weights), weights, axis=0)
+    np.testing.assert_allclose(mapped, (ranks - 0.5) / np.isfinite(ranks).sum(axis=0), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "cause"),
+    [
+        ("X", lambda x: x[:, 0], "shape"),
+        ("X", lambda x: x * np.inf, "finite"),
+        ("X", lambda x: np.full(x.shape, "tall"), "numbers"),
+        ("treatment", lambda a: a + 1, "0 or 1"),
+        ("treatment", np.ones_like, "both arms"),
+        ("outcome", lambda y: y[1:], "shape"),
+        ("outcome", lambda y: y * np.nan, "finite"),
+        ("adverse", lambda event: 2 * event, "between 0 and 1"),
+        ("outcome_means", np.transpose, "shape"),
+        ("adverse_means", np.negative, "between 0 and 1"),
+        ("propensity", lambda _: 1.0, "strictly between"),
+        ("weights", lambda _: -np.ones(4000), "at least 0"),
+        ("groups", lambda _: np.full(4000, 0.5), "whole"),
+    ],
+)
+def test_bad_input_is_named(study, arguments, name, spoil, cause):
+    given = arguments(study)
+    with pytest.raises(ValueError, match=f"`{name}` must .*{cause}"):
+        fw.correct(**given | {name: spoil(given.get(name))})
+
+
+def test_documented_example_runs_without_pandas_or_scikit_learn():
+    page = (ROOT / "docs" / "correction.md").read_text(encoding="utf-8")
+    example = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0]
+    check = """
+import sys
+assert not {"pandas", "sklearn"} & set(sys.modules)
+assert psi.shape == (2, 1, 3, 2000)
+for study, found in zip(studies, psi):
+    ideal = study.benefit - lambdas[1] * study.harm / 4
+    assert np.corrcoef(found[0, 1], ideal)[0, 1] > 0.7
+"""
+    run = subprocess.run(
+        [sys.executable, "-c", example + check], cwd=ROOT, capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr
