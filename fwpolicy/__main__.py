@@ -1,0 +1,3 @@
+from fwpolicy.cli import main
+
+raise SystemExit(main())
