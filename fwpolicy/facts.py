@@ -2,6 +2,32 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from jaxtyping import Float, Int
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnostics:
+    """What the report draws. No group or bin describes fewer than five people."""
+
+    rows: int
+    """How many rows were read: a random part, where the study is large."""
+    arm_shares: tuple[float, ...]
+    """The share of the study that the policy gives each arm."""
+    drivers: dict[str, float]
+    """The share whose arm changes when a covariate is taken from someone else, largest first."""
+    groups: dict[str, dict[str, tuple[float, ...]]]
+    """By covariate and group: its share of the study, then its share given each arm."""
+    overlap: Int[np.ndarray, "arms 2 bins"]
+    """Each arm's chance, in equal bins of [0, 1], among those who received it and who did not."""
+    effective_rows: tuple[float, ...]
+    balance: dict[str, tuple[float, ...]]
+    """A covariate's largest gap from control, in standard deviations: unweighted, then weighted."""
+    calibration: dict[str, Float[np.ndarray, "bins 3"]]
+    """By response: the mean held-out prediction, the mean seen, and its standard error."""
+    explained: dict[str, float]
+    """By response: the share of its variance that held-out predictions explain."""
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -23,6 +49,7 @@ class Facts:
     """Recognises the study again, whatever the order of its rows."""
     seed: int
     versions: dict[str, str]
+    diagnostics: Diagnostics
 
     @property
     def rows(self) -> int:

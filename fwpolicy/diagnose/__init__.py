@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 import numpy as np
 
+from fwpolicy.diagnose.gather import diagnose
 from fwpolicy.facts import Facts
 from fwpolicy.nuisance.cross_fit import Nuisances
 from fwpolicy.policy import Policy
@@ -37,6 +38,7 @@ def gather_facts(
         digest=digest(study),
         seed=seed,
         versions=dict(_versions()),
+        diagnostics=diagnose(study, nuisances, policy, seed),
     )
 
 

@@ -1,0 +1,43 @@
+"""How comparable the arms are, by the chances that weight the scores."""
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from fwpolicy.diagnose.sample import SMALLEST_GROUP
+from fwpolicy.study.encoding import Encoder
+
+_BINS = 25
+_MOST_COLUMNS = 15
+
+
+def count_overlap(
+    chances: Float[np.ndarray, "rows arms"], arm: Int[np.ndarray, " rows"]
+) -> Int[np.ndarray, "arms 2 bins"]:
+    """Histograms of each arm's chance, among those who received it and those who did not."""
+    arms = np.arange(chances.shape[1])
+    bins = (chances * _BINS).astype(int).clip(0, _BINS - 1)
+    cells = (2 * arms + (arm[:, None] != arms)) * _BINS + bins
+    counts = np.bincount(cells.ravel(), minlength=len(arms) * 2 * _BINS).reshape(-1, 2, _BINS)
+    return np.where(counts >= SMALLEST_GROUP, counts, 0)
+
+
+def count_effective_rows(loading: Float[np.ndarray, "rows arms"]) -> tuple[float, ...]:
+    """Kish's effective size of each arm under its inverse-chance weights."""
+    squares = np.square(loading).sum(axis=0)
+    return tuple((loading.sum(axis=0) ** 2 / np.where(squares > 0, squares, 1)).tolist())
+
+
+def measure_balance(
+    encoder: Encoder,
+    features: Float[np.ndarray, "rows features"],
+    before: Float[np.ndarray, "rows arms"],
+    after: Float[np.ndarray, "rows arms"],
+) -> dict[str, tuple[float, ...]]:
+    """The least balanced covariates' largest gaps from control, under two sets of weights."""
+    spread = features.std(axis=0).clip(1e-6)
+    gaps = np.zeros((len(encoder.names), 2))
+    for i, loading in enumerate((before, after)):
+        means = (loading / loading.sum(axis=0).clip(1e-12)).T @ features
+        np.maximum.at(gaps[:, i], encoder.sources, np.abs(means - means[0]).max(axis=0) / spread)
+    worst = np.argsort(-gaps.max(axis=1), kind="stable")[:_MOST_COLUMNS]
+    return {encoder.names[i]: tuple(gaps[i].tolist()) for i in worst}
