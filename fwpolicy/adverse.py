@@ -33,7 +33,10 @@ def fit(
     learners: Any = None,
     predictions: Mapping[str, Any] | None = None,
     folds: Any = 5,
-    correction: str = "sieve",
+    rule: Literal["sharp", "smooth"] = "sharp",
+    lambdas: Any = None,
+    betas: Any = None,
+    correction: Literal["sieve", "targeting", "none"] = "sieve",
     progress: bool = False,
 ) -> Result:
     """Learn the policy with the most gain whose harm is at most `max_harm`, and certify that.
@@ -63,7 +66,13 @@ def fit(
             any of the keys "outcome", "adverse", an event's name and "propensity".
         predictions: Your own predictions by arm, in place of a model. They void the certificate.
         folds: The number of folds, or each row's fold.
-        correction: "sieve" for the EP-learner, or "none" for the plug-in.
+        rule: "sharp" treats where ψ is positive. "smooth" is the constrained EP-learner as
+            published, for two arms and one limit: it treats with chance σ_β(ψ), and gains less.
+        lambdas: The only values of λ that the smooth rule may use, for the outcome scaled to
+            [0, 1]. By default it follows the whole path from treating nobody to λ = 0.
+        betas: The values of β that the smooth rule chooses among, by default five from 0 to 0.5.
+        correction: "sieve" for the EP-learner, "none" for the plug-in or, with the smooth rule,
+            "targeting" to correct and minimise in turn.
         progress: Whether to show a progress bar.
     """
     study = read_study(
@@ -95,6 +104,9 @@ def fit(
         predictions=predictions,
         policy_columns=policy_columns,
         folds=folds,
+        rule=rule,
+        lambdas=lambdas,
+        betas=betas,
         correction=correction,
         progress=progress,
     )

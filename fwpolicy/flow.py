@@ -1,18 +1,22 @@
 """The flow: study → nuisances → correction → Frank-Wolfe → certificate → policy."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from tqdm import tqdm
 
-from fwpolicy.fitted import Fitted
+from fwpolicy.fitted import Fitted, Path
 from fwpolicy.nuisance.cross_fit import Nuisances, cross_fit
 from fwpolicy.nuisance.folds import assign_folds
 from fwpolicy.options import Options
 from fwpolicy.problem import Problem
 from fwpolicy.result import Result
-from fwpolicy.rules.lessons import prepare_lessons
+from fwpolicy.rules.lessons import Lessons, prepare_lessons
 from fwpolicy.rules.sharp_path import SharpPath, learn_rankings
+from fwpolicy.rules.smooth_grid import MOST_ROWS, outcome_spans, solve_grid
+from fwpolicy.rules.smooth_path import SmoothPath
+from fwpolicy.rules.smooth_targeting import Evidence
 from fwpolicy.study.study import Study
 
 _OWN_PREDICTIONS = (
@@ -22,6 +26,7 @@ _OWN_PREDICTIONS = (
 
 
 def learn(study: Study, problem: Problem, options: Options) -> Result:
+    options.check_suits(problem)
     layout = "{bar:20} {n}/{total} {elapsed} {desc}"
     stages = len(study.responses) + 3
     with tqdm(total=stages, disable=not options.progress, bar_format=layout, leave=False) as bar:
@@ -42,16 +47,45 @@ def learn(study: Study, problem: Problem, options: Options) -> Result:
 
 def solve_folds(study: Study, nuisances: Nuisances, problem: Problem, options: Options) -> Fitted:
     """Correct each fold's contrasts, and minimise its Lagrangian."""
+    options.check_suits(problem)
     encoder, allowed = study.encoder.select(options.policy_columns)
     rng = np.random.default_rng([options.seed, 1])
     lessons = prepare_lessons(study, nuisances, problem.priced, options.correction == "sieve", rng)
-    rankings = learn_rankings(study.features[:, allowed], lessons, options.confidence)
+    features = study.features[:, allowed]
+    if options.rule == "smooth":
+        path_for = _smooth_paths(study, nuisances, problem, options, features, lessons)
+    else:
+        rankings = learn_rankings(features, lessons, options.confidence)
+        path_for = partial(SharpPath, rankings, fold=nuisances.fold, weights=study.weights)
     return Fitted(
         study=study,
         nuisances=nuisances,
         problem=problem,
         encoder=encoder,
-        path_for=partial(SharpPath, rankings, fold=nuisances.fold, weights=study.weights),
+        path_for=path_for,
         options=options,
         caveat=_OWN_PREDICTIONS if options.predictions else None,
+    )
+
+
+def _smooth_paths(
+    study: Study,
+    nuisances: Nuisances,
+    problem: Problem,
+    options: Options,
+    features: np.ndarray,
+    lessons: Lessons,
+) -> Callable[[np.ndarray], Path]:
+    evidence = None
+    if options.correction == "targeting":
+        evidence = Evidence(study, nuisances, problem.priced, lessons.rows[:MOST_ROWS])
+    spans = outcome_spans(study, lessons)
+    return partial(
+        SmoothPath,
+        solve_grid(features, lessons, spans, options.lambdas, options.betas, evidence),
+        exact=options.lambdas is not None,
+        features=features,
+        fold=nuisances.fold,
+        weights=study.weights,
+        confidence=options.confidence,
     )

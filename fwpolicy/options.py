@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from fwpolicy.nuisance.user_learner import read_learners
+from fwpolicy.problem import Problem
 from fwpolicy.study import checks
 from fwpolicy.study.study import OUTCOME, Study
 
-_CORRECTIONS = ("sieve", "none")
+_RULES = ("sharp", "smooth")
+_CORRECTIONS = ("sieve", "targeting", "none")
+_LARGEST_LAMBDA, _LARGEST_BETA = 1e6, 100.0
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,16 @@ class Options:
     folds: Any
     correction: str
     progress: bool
+    rule: str
+    lambdas: tuple[float, ...] | None
+    betas: tuple[float, ...] | None
+
+    def check_suits(self, problem: Problem) -> None:
+        if self.rule == "smooth" and len(problem.maxima) > 1:
+            raise ValueError(
+                f"rule='smooth' takes one limit, not {list(problem.maxima)}. "
+                "Use rule='sharp' for several."
+            )
 
 
 def read_options(
@@ -36,9 +49,11 @@ def read_options(
     folds: Any = 5,
     correction: Any = "sieve",
     progress: bool = False,
+    rule: Any = "sharp",
+    lambdas: Any = None,
+    betas: Any = None,
 ) -> Options:
-    if correction not in _CORRECTIONS:
-        raise ValueError(f"correction must be one of {_CORRECTIONS}, not {correction!r}.")
+    _check_rule(study, rule, correction, has_grid=lambdas is not None or betas is not None)
     return Options(
         confidence=checks.check_number(confidence, "confidence", 0.5, 0.999999),
         seed=checks.check_seed(seed),
@@ -48,7 +63,41 @@ def read_options(
         folds=folds,
         correction=correction,
         progress=progress,
+        rule=rule,
+        lambdas=_read_grid(lambdas, "lambdas", _LARGEST_LAMBDA),
+        betas=_read_grid(betas, "betas", _LARGEST_BETA),
     )
+
+
+def _check_rule(study: Study, rule: Any, correction: Any, has_grid: bool) -> None:
+    for name, value, known in ("rule", rule, _RULES), ("correction", correction, _CORRECTIONS):
+        if not isinstance(value, str) or value not in known:
+            raise ValueError(f"{name} must be one of {known}, not {value!r}.")
+    if rule == "smooth" and len(study.arms) > 2:
+        raise ValueError(f"rule='smooth' takes two arms, not {study.arms}. Use rule='sharp'.")
+    if rule == "sharp" and has_grid:
+        raise ValueError(
+            "lambdas and betas need rule='smooth'. The sharp rule covers every λ and has no β."
+        )
+    if rule == "sharp" and correction == "targeting":
+        raise ValueError(
+            "correction='targeting' needs rule='smooth', as it corrects at one λ and β at a time. "
+            "The sharp rule takes 'sieve' or 'none'."
+        )
+
+
+def _read_grid(given: Any, name: str, largest: float) -> tuple[float, ...] | None:
+    if given is None:
+        return None
+    message = f"{name} must be one or more numbers from 0 to {largest:,.0f}, not {given!r}."
+    try:
+        values = np.asarray(given)
+    except ValueError:
+        raise ValueError(message) from None
+    numbers = values.dtype.kind in "iuf" and values.ndim <= 1 and values.size > 0
+    if not numbers or not ((values >= 0) & (values <= largest)).all():
+        raise ValueError(message)
+    return tuple(np.unique(values).astype(float).tolist())
 
 
 def _read_predictions(predictions: Any, study: Study) -> dict[str, np.ndarray]:
