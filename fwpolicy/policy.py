@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from fwpolicy.study.checks import Arm, check_seed
+from fwpolicy.study.digest import Fingerprint
 from fwpolicy.study.encoding import Encoder
 from fwpolicy.study.table import as_table, as_values
 
@@ -24,11 +25,15 @@ class UnfamiliarValuesWarning(UserWarning):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Policy:
-    """Who gets which arm. `arms` holds the user's own labels, control first."""
+    """Who gets which arm. `arms` holds the user's own labels, control first.
+
+    `learned_from` lets `evaluate` recognise the study that shaped the policy.
+    """
 
     arms: tuple[Arm, ...]
     encoder: Encoder
     rule: Rule
+    learned_from: tuple[Fingerprint, ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:

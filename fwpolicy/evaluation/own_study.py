@@ -1,0 +1,129 @@
+"""A policy looks too good on the study that it was learned from: correct for that, or refuse."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float, Int
+
+from fwpolicy.evaluation.given import learned_policy, position
+from fwpolicy.fitted import Fitted
+from fwpolicy.nuisance.cross_fit import Nuisances
+from fwpolicy.study.digest import Keys, outcome_sizes, row_keys
+from fwpolicy.study.encoding import Encoder
+from fwpolicy.study.study import OUTCOME, Study
+from fwpolicy.study.table import Table, as_table
+
+_MOST_UNPLACED = 0.02
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """For each of the cohort's rows, its row in the fitted study, or −1 for someone new."""
+
+    fitted: Fitted
+    rows: Int[np.ndarray, " rows"]
+
+    def optimism(self, study: Study) -> Float[np.ndarray, "rows treated_arms"]:
+        """The fitted policy's optimism, under the cohort's arms."""
+        own = chosen_policy(self.fitted, self.rows)[1] * (self.rows >= 0)[:, None]
+        by_arm = np.column_stack([-own.sum(axis=1), own, np.zeros(len(own))])
+        return by_arm[:, [position(arm, self.fitted.study.arms) for arm in study.arms[1:]]]
+
+    def nuisances(self, study: Study) -> Nuisances | None:
+        """The fit's own models, if the cohort is that very study in some order."""
+        own, rows, known = self.fitted.study, self.rows, self.fitted.nuisances
+        if (
+            (own.rows, own.arms, own.encoder.names) != (study.rows, study.arms, study.encoder.names)
+            or (rows < 0).any()
+            or not set(study.responses) <= set(own.responses)
+            or self.fitted.options.predictions
+        ):
+            return None
+        pairs = [(own.responses[n].values, r.values) for n, r in study.responses.items()]
+        pairs += [(own.weights, study.weights), (own.propensity, study.propensity)]  # type: ignore[list-item]
+        for old, new in pairs:
+            if (old is None) != (new is None):
+                return None
+            if old is not None and not np.allclose(old[rows], new, 1e-9, 0, equal_nan=True):
+                return None
+        means = {name: known.means[name][:, rows] for name in study.responses}
+        return Nuisances(known.fold[rows], means, {n: known.chances[n][rows] for n in means})
+
+
+def chosen_policy(fitted: Fitted, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The chances and the optimism, (rows, treated arms), of the policy that a fit chose."""
+    path = fitted.path_for(np.array(list(fitted.problem.maxima.values())))
+    chances, optimism = path.policies(np.array([fitted.level]))(rows)
+    return chances[0], np.zeros_like(chances[0]) if optimism is None else optimism[0]
+
+
+def find_overlap(given: Any, name: str, X: Any, study: Study) -> Overlap | None:
+    """None if the policy never saw these people. An error if it did, and has no folds at hand."""
+    policy = learned_policy(given)
+    if policy is None:
+        return None
+    arm = np.array([position(label, policy.arms) for label in study.arms])[study.arm]
+    table, outcome = as_table(X), outcome_sizes(study)
+    # The fingerprint with the most columns decides: it tells people apart best.
+    for fingerprint in policy.learned_from:
+        if (features := _features(fingerprint.encoder, table)) is not None:
+            break
+    else:
+        return None
+    if not fingerprint.matches(features, arm, len(policy.arms), outcome):
+        return None
+
+    fitted = getattr(given, "fitted", None)
+    refusal = f"{name} was learned from these people, or many of them, so it looks too good on them"
+    if fitted is None:
+        raise ValueError(
+            f"{refusal}. Use a new cohort, or pass the result of the fit itself while it is in "
+            "memory, which corrects for that. A saved or simplified result has its own estimates."
+        )
+    if study.clusters is not None and fitted.study.clusters is None:
+        raise ValueError(f"{refusal}, and its folds split these clusters. Fit with clusters=.")
+    own = fitted.study.features[:, fitted.study.encoder.select(fingerprint.encoder.names)[1]]
+    rows = _locate(
+        fitted.study, row_keys(*own.T, fitted.study.arm), study, row_keys(*features.T, arm)
+    )
+    if rows is None:
+        raise ValueError(
+            f"{refusal}, and too many rows are alike to tell which fold held each one out. Give "
+            "all the rows and columns of the fit, in the same order."
+        )
+    return Overlap(fitted, rows)
+
+
+def _features(encoder: Encoder, table: Table) -> np.ndarray | None:
+    try:
+        return encoder.encode(encoder.match(table))[0]
+    except ValueError:
+        return None
+
+
+def _locate(old: Study, old_keys: Keys, new: Study, new_keys: Keys) -> np.ndarray | None:
+    """Match by covariates and arm, and among rows alike in those, by their responses."""
+    by_design = _pair(old_keys, new_keys)
+    events = [name for name in new.responses if name in old.responses and name != OUTCOME]
+    by_response = _pair(
+        *(
+            row_keys(outcome_sizes(study), *(study.responses[e].values for e in events), start=keys)
+            for study, keys in ((old, old_keys), (new, new_keys))
+        )
+    )
+    if (by_response >= 0).sum() >= (by_design >= 0).sum():
+        return by_response
+    alike = pd.Index(old_keys).duplicated(keep=False)[by_design[by_design >= 0]]
+    same_order = np.array_equal(old_keys, new_keys)
+    return by_design if same_order or alike.mean() <= _MOST_UNPLACED else None
+
+
+def _pair(old: Keys, new: Keys) -> Int[np.ndarray, " rows"]:
+    """The k-th new row with a key goes to the k-th old row with it, or to −1."""
+    known, asked = (
+        pd.MultiIndex.from_arrays([keys, pd.Series(keys).groupby(keys).cumcount()])
+        for keys in (old, new)
+    )
+    return np.asarray(known.get_indexer(asked))
