@@ -115,7 +115,7 @@ def test_documented_example_runs_without_pandas_or_scikit_learn():
     check = """
 import sys
 assert not {"pandas", "sklearn"} & set(sys.modules)
-assert psi.shape == (2, 1, 3, 2000)
+assert psi.shape == (2, 1, 3, 3000)
 for study, found in zip(studies, psi):
     ideal = study.benefit - lambdas[1] * study.harm / 4
     assert np.corrcoef(found[0, 1], ideal)[0, 1] > 0.7
