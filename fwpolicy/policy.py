@@ -7,6 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 from jaxtyping import Bool, Float
 
+from fwpolicy.report.tree_text import describe_tree
+from fwpolicy.rules.tree import TreeRule
 from fwpolicy.study.checks import Arm, check_seed
 from fwpolicy.study.digest import Fingerprint
 from fwpolicy.study.encoding import Encoder
@@ -60,16 +62,25 @@ class Policy:
 
     def unfamiliar(self, X: Any) -> Bool[np.ndarray, " rows"]:
         """Rows with a category, or a missing value, that the study had too few of to learn from."""
-        return np.asarray(self.encoder.encode(self.encoder.match(as_table(X)))[1].any(axis=1))
+        table = as_table(X)
+        return np.asarray(self._encode(self.encoder.match(table), table.rows)[1].any(axis=1))
 
     def __repr__(self) -> str:
         return f"Policy(arms={self.arms}, columns={self.columns})"
+
+    def __str__(self) -> str:
+        return describe_tree(self) if isinstance(self.rule, TreeRule) else repr(self)
 
     @property
     def _labels(self) -> np.ndarray:
         return np.array(
             self.arms, dtype=object if any(isinstance(a, str) for a in self.arms) else None
         )
+
+    def _encode(self, columns: list[Any], rows: int) -> tuple[np.ndarray, np.ndarray]:
+        if not columns:  # A tree that treats everyone alike reads nothing.
+            return np.zeros((rows, 0)), np.zeros((rows, 0), dtype=bool)
+        return self.encoder.encode(columns)
 
     def _chances(self, X: Any) -> Float[np.ndarray, "rows arms"]:
         table = as_table(X)
@@ -78,16 +89,20 @@ class Policy:
         count, where = 0, np.zeros(len(columns), dtype=bool)
         for start in range(0, table.rows, _CHUNK):
             rows = slice(start, start + _CHUNK)
-            features, unfamiliar = self.encoder.encode([column[rows] for column in columns])
+            features, unfamiliar = self._encode([c[rows] for c in columns], len(chances[rows]))
             chances[rows, 1:] = self.rule.chances(features)
             count, where = count + unfamiliar.any(axis=1).sum(), where | unfamiliar.any(axis=0)
         chances[:, 0] = (1 - chances[:, 1:].sum(axis=1)).clip(0)
         if count:
             names = ", ".join(repr(self.columns[i]) for i in np.flatnonzero(where))
+            tree = isinstance(self.rule, TreeRule)
+            fate = (
+                "go where the printed tree sends them" if tree else "count as the study's average"
+            )
             warnings.warn(
                 f"{count:,} of {table.rows:,} rows have a category or a missing value that the "
-                f"study had too few of to learn from, in {names}. Those values count as the "
-                "study's average; policy.unfamiliar(X) marks the rows.",
+                f"study had too few of to learn from, in {names}. Those values {fate}; "
+                "policy.unfamiliar(X) marks the rows.",
                 UnfamiliarValuesWarning,
                 stacklevel=3,
             )

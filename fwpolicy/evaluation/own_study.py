@@ -35,14 +35,16 @@ class Overlap:
         """The fit's own models, if the cohort is that very study in some order."""
         own, rows, known = self.fitted.study, self.rows, self.fitted.nuisances
         if (
-            (own.rows, own.arms, own.encoder.names) != (study.rows, study.arms, study.encoder.names)
+            (own.rows, own.arms) != (study.rows, study.arms)
+            or set(own.encoder.names) != set(study.encoder.names)
             or (rows < 0).any()
             or not set(study.responses) <= set(own.responses)
             or self.fitted.options.predictions
         ):
             return None
-        pairs = [(own.responses[n].values, r.values) for n, r in study.responses.items()]
-        pairs += [(own.weights, study.weights), (own.propensity, study.propensity)]  # type: ignore[list-item]
+        pairs: list[tuple[Any, Any]] = [(own.weights, study.weights)]
+        pairs += [(own.responses[n].values, r.values) for n, r in study.responses.items()]
+        pairs += [(own.propensity, study.propensity)]
         for old, new in pairs:
             if (old is None) != (new is None):
                 return None
