@@ -18,6 +18,7 @@ from fwpolicy.policy import Policy, Rule
 from fwpolicy.problem import Problem
 from fwpolicy.result import Limit, Result
 from fwpolicy.rules.lessons import observe
+from fwpolicy.study.digest import fingerprints
 from fwpolicy.study.encoding import Encoder
 from fwpolicy.study.study import Study
 
@@ -50,6 +51,7 @@ class Fitted:
     path_for: Callable[[np.ndarray], Path]
     options: Options
     caveat: str | None
+    level: float = 0.0
 
     def certify(self, problem: Problem) -> Result:
         scores = score_study(self.study, self.nuisances, problem.criteria)
@@ -74,7 +76,9 @@ class Fitted:
             nearly = bool(walked.stopped_by) and price > 0 and own[name].upper >= 0.95 * most
             binds = bool(name in walked.stopped_by or nearly)
             limits[name] = Limit(most, binds, float(price) if binds else 0.0)
-        shipped = Policy(self.study.arms, self.encoder, path.rule(level))
+        shipped = Policy(
+            self.study.arms, self.encoder, path.rule(level), fingerprints(self.study, self.encoder)
+        )
         return Result(
             policy=shipped,
             estimates=own,
@@ -87,5 +91,5 @@ class Fitted:
             confidence=self.options.confidence,
             facts=gather_facts(self.study, self.nuisances, problem, shipped, self.options.seed),
             caveat=self.caveat,
-            fitted=replace(self, problem=problem),
+            fitted=replace(self, problem=problem, level=level),
         )

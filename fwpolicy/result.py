@@ -110,6 +110,8 @@ class Result:
         max_hurt: float | None = None,
     ) -> "Result":
         """The result for other values of this fit's limits, without fitting again."""
+        if self.given_up is not None:
+            raise ValueError("Call with_limits on the full result, and simplify after that.")
         if self.fitted is None:
             raise ValueError(
                 "This result holds no rows of the study, as no saved one does, so it cannot be "

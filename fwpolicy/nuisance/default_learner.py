@@ -7,7 +7,7 @@ from jaxtyping import Float
 from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from fwpolicy.nuisance.sparse_glm import fit_sparse_glm, working_residual
+from fwpolicy.nuisance.sparse_glm import MOST_BOXES, fit_sparse_glm, working_residual
 from fwpolicy.nuisance.terms import Terms
 
 _FEWEST_ROWS_FOR_TREES = 300
@@ -33,7 +33,8 @@ def fit_default(
     predictor = glm.predict(terms)[np.arange(len(arm)), arm]
 
     stages = []
-    if len(arm) >= _FEWEST_ROWS_FOR_TREES:
+    # Running out of boxes is the sign that there is more for trees to find.
+    if len(glm.boxes) == MOST_BOXES and len(arm) >= _FEWEST_ROWS_FOR_TREES:
         checking = np.random.default_rng(seed).random(len(arm)) < 0.3
         for loading in [np.ones(arms), *np.eye(arms)[1:]]:
             residual, slope = working_residual(response, predictor, bounded)

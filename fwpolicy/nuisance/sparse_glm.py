@@ -1,40 +1,37 @@
-"""A sparse Bayesian GLM over polynomials and products, each also crossed with the arm.
+"""A sparse Bayesian GLM over polynomials, products and boxes, each also crossed with the arm.
 
-Every coefficient has a spike-and-slab prior whose weights are learned by kind of term. Each
-Newton step screens the whole dictionary, then finds posterior means for the few terms that matter:
-a term's ridge penalty is set so that it shrinks as its prior would, given all the other terms.
+Each Newton step screens the whole dictionary, then finds posterior means for the few terms that
+matter. Boxes join the dictionary only once a search finds clear evidence for them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from jaxtyping import Float, Int
 from scipy.special import expit, logit
 
-from fwpolicy.nuisance.terms import CUBIC, LEVELS, LINEAR, PRODUCT, QUADRATIC, Terms, arm_blocks
+from fwpolicy.nuisance.boxes import Box, BoxSearch, inside
+from fwpolicy.nuisance.shrinkage import Prior, penalised, posterior_means, ridge_variance
+from fwpolicy.nuisance.terms import BOX, CUBIC, LINEAR, PRODUCT, QUADRATIC, Terms, arm_blocks
 
-_SLABS = np.array([0.0, 0.05, 0.15, 0.45, 1.3]) ** 2
-_SLAB_SHARES = np.array([0.15, 0.4, 0.35, 0.1])
-# The prior chance that a term matters, by kind: (on all arms alike, on a contrast).
-_INCLUSION = {
-    LINEAR: (0.3, 0.1),
-    QUADRATIC: (0.08, 0.025),
-    CUBIC: (0.03, 0.01),
-    PRODUCT: (0.02, 0.006),
-    LEVELS: (0.4, 0.15),
-}
-_PRIOR_STRENGTH = 2.0
-_NEWTON_STEPS = 6
-_SWEEPS = 3
+MOST_BOXES = 6
+_NEWTON_STEPS = 5
 _MOST_TERMS = 160
 _WORTH_KEEPING = 0.05
-_PRODUCT_FEATURES = 64
+_PAIRED_FEATURES = 64
+_DISCOUNTED_TERMS = 16
+_CLEAR_BOX = 10.0
+_BOX_HEIGHT = 2.0
 
 
 @dataclass(frozen=True)
 class SparseGlm:
-    """Term t is values[left[t]] × values[right[t]], or values[left[t]] where right[t] is −1."""
+    """Term t is values[left[t]] × values[right[t]], or values[left[t]] where right[t] is −1.
 
+    The values are those of `Terms`, and then one column for each box.
+    """
+
+    boxes: tuple[Box, ...]
     left: Int[np.ndarray, " terms"]
     right: Int[np.ndarray, " terms"]
     coefficients: Float[np.ndarray, "terms arms"]
@@ -42,14 +39,22 @@ class SparseGlm:
 
     def predict(self, terms: Terms) -> Float[np.ndarray, "rows arms"]:
         """The linear predictor under every arm."""
-        return _columns(terms.values, self.left, self.right) @ self.coefficients + self.intercepts
+        values = _with_boxes(terms, self.boxes)
+        return _columns(values, self.left, self.right) @ self.coefficients + self.intercepts
 
 
-def _columns(values: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    columns = values[:, left]
-    products = right >= 0
-    columns[:, products] *= values[:, right[products]]
-    return columns
+def fit_sparse_glm(
+    terms: Terms, arm: np.ndarray, response: np.ndarray, weights: np.ndarray, bounded: bool
+) -> SparseGlm:
+    """Fit a logistic (`bounded`) or linear model. An unbounded response has a spread of 2."""
+    order = np.argsort(arm, kind="stable")
+    fit = _Fit(terms.take(order), arm[order], response[order], weights[order], bounded)
+    for _ in range(_NEWTON_STEPS):
+        model = fit.step()
+    while len(fit.boxes) < MOST_BOXES and fit.add_box():
+        for _ in range(3):
+            model = fit.step()
+    return model
 
 
 def working_residual(
@@ -62,194 +67,168 @@ def working_residual(
     return response - mean, np.maximum(mean * (1 - mean), 1e-5)
 
 
-class _Prior:
-    """Mixture weights for every (block, candidate), learned as the evidence comes in."""
-
-    def __init__(self, kind: np.ndarray, left: np.ndarray, right: np.ndarray, blocks: int) -> None:
-        kinds = max(kind.max(), PRODUCT) + 1
-        self.group = (np.arange(blocks)[:, None] * kinds + kind).ravel()
-        chance = np.array(
-            [_INCLUSION[min(k, LEVELS)][b > 0] for b in range(blocks) for k in range(kinds)]
-        )
-        # However wide the study, only a handful of its terms are expected to matter.
-        size = np.bincount(self.group, minlength=len(chance))
-        usual = np.tile(np.where(np.arange(kinds) == PRODUCT, 45, 10), blocks)
-        random_effect = np.tile(np.arange(kinds) >= LEVELS, blocks)
-        chance = chance / np.where(random_effect, 1, np.maximum(size / usual, 1) ** 0.75)
-        self.start = np.vstack([1 - chance, _SLAB_SHARES[:, None] * chance])
-        self.strength = _PRIOR_STRENGTH / chance
-        self.mixture = self.start.copy()
-        self.left, self.right = np.tile(left, blocks), np.tile(right, blocks)
-        self.heredity = np.ones(len(self.group))
-
-    def weights(self, which: np.ndarray | slice) -> np.ndarray:
-        weights = self.mixture[:, self.group[which]]
-        weights[1:] *= self.heredity[which]
-        return weights / weights.sum(axis=0)
-
-    def learn(self, posterior: np.ndarray) -> None:
-        """One EM step, then favour terms whose features matter in some other term."""
-        groups = len(self.strength)
-        found, expected = (
-            np.array([np.bincount(self.group, row, groups) for row in weights])
-            for weights in (posterior, self.weights(slice(None)))
-        )
-        self.mixture *= (found + self.strength * self.start) / (
-            expected + self.strength * self.mixture
-        )
-        self.mixture /= self.mixture.sum(axis=0)
-        evidence = np.clip(1 - posterior[0], 0, 1) ** 2
-        product = self.right >= 0
-        features = max(self.left.max(), self.right.max()) + 1
-        total = np.bincount(self.left, evidence, features)
-        total += np.bincount(self.right[product], evidence[product], features)
-        left, right = (
-            0.4 + 2.6 * np.clip(total[side] - evidence, 0, 1) for side in (self.left, self.right)
-        )
-        self.heredity = left * np.where(product, right, 1)
+def _with_boxes(terms: Terms, boxes: tuple[Box, ...]) -> np.ndarray:
+    values = np.pad(terms.values, ((0, 0), (0, MOST_BOXES)))
+    for slot, box in enumerate(boxes, start=terms.values.shape[1]):
+        values[:, slot] = _BOX_HEIGHT * inside(box, terms.bins)
+    return values
 
 
-def _shrink(
-    score: np.ndarray, information: np.ndarray, prior: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The posterior over the slabs, and the factor by which its mean shrinks the estimate."""
-    signal = _SLABS[:, None] * information
-    factor = signal / (1 + signal)
-    exponent = factor * (score**2 / information / 2)
-    posterior = prior * np.sqrt(1 - factor) * np.exp(exponent - exponent[-1])
-    posterior /= posterior.sum(axis=0)
-    return posterior, np.clip((posterior * factor).sum(axis=0), 1e-7, 1 - 1e-9)
+def _columns(values: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    columns = values[:, left]
+    products = right >= 0
+    columns[:, products] *= values[:, right[products]]
+    return columns
 
 
-def _screen(
-    values: np.ndarray, paired: np.ndarray, gradient: np.ndarray, curvature: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each candidate's score and information in one arm, without forming the products."""
-    gradient, curvature = gradient.astype(np.float32), curvature.astype(np.float32)
-    upper = ~np.tri(paired.shape[1], dtype=bool)
-    squares = paired**2
-    return (
-        np.append(gradient @ values, ((paired.T * gradient) @ paired)[upper]),
-        np.append(curvature @ values**2, ((squares.T * curvature) @ squares)[upper]),
-    )
+class _Fit:
+    """A fit in progress, on rows sorted by arm. An unknown is a (block, candidate) pair."""
 
+    def __init__(
+        self,
+        terms: Terms,
+        arm: np.ndarray,
+        response: np.ndarray,
+        weights: np.ndarray,
+        bounded: bool,
+    ) -> None:
+        self.terms, self.arm, self.response, self.weights = terms, arm, response, weights
+        self.bounded, self.binary = bounded, bounded and np.isin(response, (0, 1)).all()
+        self.blocks = arm_blocks(arm[-1] + 1)
+        edges = np.searchsorted(arm, np.arange(arm[-1] + 2))
+        self.spans = [slice(*edges[a : a + 2]) for a in range(arm[-1] + 1)]
+        means = (np.bincount(arm, weights * response) + 0.25) / (np.bincount(arm, weights) + 0.5)
+        self.start = logit(means) if bounded else means
+        self.predictor = self.start[arm]
 
-def fit_sparse_glm(
-    terms: Terms, arm: np.ndarray, response: np.ndarray, weights: np.ndarray, bounded: bool
-) -> SparseGlm:
-    """Fit a logistic (`bounded`) or linear model. An unbounded response has a spread of 2."""
-    arms = int(arm.max()) + 1
-    blocks = arm_blocks(arms)
-    order = np.argsort(arm, kind="stable")
-    values, arm, response, weights = (
-        terms.values[order],
-        arm[order],
-        response[order],
-        weights[order],
-    )
-    edges = np.searchsorted(arm, np.arange(arms + 1))
-    spans = [slice(*edges[a : a + 2]) for a in range(arms)]
+        self.boxes: tuple[Box, ...] = ()
+        self.values = _with_boxes(terms, ())
+        features = self._strongest_features(weights * (response - means[arm]))
+        self.paired = self.values[:, features]
+        self.search = BoxSearch.over(terms.bins, features) if len(features) else None
+        first, second = (features[side] for side in np.triu_indices(len(features), 1))
+        self.left = np.append(np.arange(self.values.shape[1]), first)
+        self.right = np.append(np.full(self.values.shape[1], -1), second)
+        self.kind = np.concatenate([terms.kind, [BOX] * MOST_BOXES, np.full(len(first), PRODUCT)])
+        feature = np.append(terms.feature, [-1] * MOST_BOXES)[self.left]
+        self.prior = Prior(self.kind, feature, self.right, self.blocks.shape[1])
 
-    start = (np.bincount(arm, weights * response) + 0.25) / (np.bincount(arm, weights) + 0.5)
-    start = logit(start) if bounded else start
-    predictor = start[arm]
-    pairable = _pairable(terms, values, spans, weights * (response - response.mean()))
-    paired = values[:, pairable]
-    first, second = (pairable[side] for side in np.triu_indices(len(pairable), 1))
-    left = np.append(np.arange(values.shape[1]), first)
-    right = np.append(np.full(values.shape[1], -1), second)
-    kind = np.append(terms.kind, np.full(len(first), PRODUCT))
-    prior = _Prior(kind, terms.feature[left], right, blocks.shape[1])
+        self.active, self.forced = np.zeros(0, dtype=int), np.zeros(0, dtype=int)
+        self.evidence, self.variance = np.zeros((2, 0)), np.zeros(0)
 
-    noisy = bounded and np.isin(response, (0, 1)).all()
-    active = np.zeros(0, dtype=int)
-    cavity = np.zeros((2, 0))
-    variance = np.zeros(0)
-    for _ in range(_NEWTON_STEPS):
-        residual, slope = working_residual(response, predictor, bounded)
-        precision = weights if noisy else weights / _dispersion(arm, residual, slope, weights)[arm]
-        gradient, curvature = precision * residual, precision * slope
-        by_arm = np.array([_screen(values[s], paired[s], gradient[s], curvature[s]) for s in spans])
-        score = (blocks.T @ by_arm[:, 0]).ravel()
-        information = np.maximum((blocks.T**2 @ by_arm[:, 1]).ravel(), 1e-9)
-        score[active], information[active] = cavity
-        posterior, factor = _shrink(score, information, prior.weights(slice(None)))
-        prior.learn(posterior)
-
-        worth = factor * score**2 / information
-        proposed = factor / (1 - factor) / information
-        proposed[active] = variance
-        active = np.flatnonzero(worth > _WORTH_KEEPING)
-        active = active[np.argsort(-worth[active])[:_MOST_TERMS]]
-        block, candidate = np.divmod(active, len(left))
+    def step(self) -> SparseGlm:
+        gradient, curvature = self._derivatives()
+        variance = self._choose_terms(gradient, curvature)
+        block, candidate = np.divmod(self.active, len(self.left))
         distinct, position = np.unique(candidate, return_inverse=True)
-        columns = _columns(values, left[distinct], right[distinct])
-        columns = np.column_stack([columns, np.ones(len(arm))])
-        # The last `arms` unknowns are the arms' intercepts, as departures from `start`.
-        position = np.append(position, np.full(arms, len(distinct)))
-        loadings = np.column_stack([blocks[:, block], np.eye(arms)])
-        target = gradient + curvature * (predictor - start[arm])
-        gram, moment = _normal_equations(columns, position, loadings, spans, curvature, target)
-        solution, variance, cavity = _propagate(
-            gram, moment, proposed[active], prior.weights(active)
+        left, right = self.left[distinct], self.right[distinct]
+        self.columns = np.column_stack([_columns(self.values, left, right), np.ones(len(self.arm))])
+        # The last unknowns are the arms' intercepts, as departures from `start`.
+        self.position = np.append(position, np.full(len(self.spans), len(distinct)))
+        self.loadings = np.column_stack([self.blocks[:, block], np.eye(len(self.spans))])
+
+        target = gradient + curvature * (self.predictor - self.start[self.arm])
+        self.gram, moment = np.zeros((len(self.position),) * 2), np.zeros(len(self.position))
+        for span, loading in zip(self.spans, self.loadings, strict=True):
+            scaled = self.columns[span] * np.sqrt(curvature[span, None])
+            products = (scaled.T @ scaled)[self.position][:, self.position]
+            self.gram += products * np.outer(loading, loading)
+            moment += (target[span] @ self.columns[span])[self.position] * loading
+        self.solution, self.variance, self.evidence = posterior_means(
+            self.gram, moment, variance, self.prior.weights(self.active)
         )
-        coefficients = np.zeros((columns.shape[1], arms))
-        np.add.at(coefficients, position, (loadings * solution).T)
-        step = (columns @ coefficients + start)[np.arange(len(arm)), arm] - predictor
-        predictor = predictor + (np.clip(step, -2, 2) if bounded else step)
-    return SparseGlm(left[distinct], right[distinct], coefficients[:-1], coefficients[-1] + start)
+
+        change = self.start[self.arm] + self._combine(self.solution[:, None])[:, 0] - self.predictor
+        self.predictor = self.predictor + (change.clip(-2, 2) if self.bounded else change)
+        by_arm = np.zeros((len(distinct) + 1, len(self.spans)))
+        np.add.at(by_arm, self.position, (self.loadings * self.solution).T)
+        return SparseGlm(self.boxes, left, right, by_arm[:-1], by_arm[-1] + self.start)
+
+    def add_box(self) -> bool:
+        """Add the box that would most improve the fit, if the evidence for it is clear."""
+        if self.search is None:
+            return False
+        gradient, curvature = self._derivatives()
+        kept = np.arange(len(self.position))
+        kept = kept[(kept < _DISCOUNTED_TERMS) | (kept >= len(self.active))]
+        precision = penalised(self.gram, self.variance)[np.ix_(kept, kept)]
+        whiten = np.zeros((len(self.position), len(kept)))
+        whiten[kept] = np.linalg.inv(np.linalg.cholesky(precision)).T
+        known = self._combine(whiten)
+        # Polynomials blur a box, so it is also sought in the signal that they have taken up.
+        curved = np.isin(self.kind[self.active % len(self.left)], (QUADRATIC, CUBIC, PRODUCT))
+        curved = np.append(curved, np.zeros(len(self.spans)))
+        restored = gradient + curvature * self._combine((curved * self.solution)[:, None])[:, 0]
+
+        eager = replace(self.search, charge=self.search.charge / 2)
+        found = []
+        for loading in self.blocks.T[:, self.arm]:
+            table = _box_table(loading, gradient, curvature, known)
+            found.append(self.search.grow(table))
+            level = loading[:, None] / np.sqrt(curvature @ loading**2)
+            value, blurred = eager.grow(_box_table(loading, restored, curvature, level))
+            if value > _CLEAR_BOX and len(blurred) > 1:
+                found.append(self.search.grow(table, blurred))
+        value, box = max(found)
+        if value <= _CLEAR_BOX or set(box) in map(set, self.boxes):
+            return False
+        slot = self.terms.values.shape[1] + len(self.boxes)
+        self.forced = slot + len(self.left) * np.arange(self.blocks.shape[1])
+        self.boxes = (*self.boxes, box)
+        self.values = _with_boxes(self.terms, self.boxes)
+        return True
+
+    def _combine(self, unknowns: Float[np.ndarray, "unknowns k"]) -> Float[np.ndarray, "rows k"]:
+        """The design matrix times `unknowns`."""
+        gather = np.eye(self.columns.shape[1])[:, self.position]
+        by_arm = zip(self.spans, self.loadings, strict=True)
+        return np.vstack([self.columns[s] @ (gather * loading @ unknowns) for s, loading in by_arm])
+
+    def _derivatives(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's gradient and curvature of the log-likelihood in its linear predictor."""
+        residual, slope = working_residual(self.response, self.predictor, self.bounded)
+        precision = self.weights
+        if not self.binary:
+            # Each arm has its own noise, pulled towards the common one by ten rows' worth.
+            squares, scale = (np.bincount(self.arm, precision * v) for v in (residual**2, slope))
+            pull = 10 / len(self.arm)
+            noise = (squares + pull * squares.sum()) / (scale + pull * scale.sum())
+            precision = precision / np.maximum(noise, 1e-5)[self.arm]
+        return precision * residual, precision * slope
+
+    def _choose_terms(self, gradient: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+        """Screen every candidate, keep the best in order of worth, and return their variances."""
+        upper = ~np.tri(self.paired.shape[1], dtype=bool)
+        sums = np.empty((2, len(self.spans), len(self.left)))
+        for arm, span in enumerate(self.spans):
+            values, paired = self.values[span], self.paired[span]
+            for total, by_row in zip(sums, (gradient, curvature), strict=True):
+                along = by_row[span].astype(np.float32)
+                total[arm] = np.append(along @ values, ((paired.T * along) @ paired)[upper])
+                values, paired = values**2, paired**2
+        score = (self.blocks.T @ sums[0]).ravel()
+        information = np.maximum((self.blocks.T**2 @ sums[1]).ravel(), 1e-9)
+        score[self.active], information[self.active] = self.evidence
+        factor = self.prior.learn(score, information)
+
+        worth, variance = factor * score**2 / information, ridge_variance(factor, information)
+        variance[self.active] = self.variance
+        worth[self.forced], variance[self.forced] = np.inf, 0.1
+        self.forced = self.forced[:0]
+        worthy = np.flatnonzero(worth > _WORTH_KEEPING)
+        self.active = worthy[np.argsort(-worth[worthy])[:_MOST_TERMS]]
+        return variance[self.active]
+
+    def _strongest_features(self, residual: np.ndarray) -> np.ndarray:
+        """The features that may enter products and boxes. Many-levelled categories do not."""
+        features = np.flatnonzero(self.terms.kind == LINEAR)
+        strength = sum((residual[span] @ self.values[span])[features] ** 2 for span in self.spans)
+        return np.sort(features[np.argsort(-strength)[:_PAIRED_FEATURES]])
 
 
-def _pairable(
-    terms: Terms, values: np.ndarray, spans: list[slice], residual: np.ndarray
+def _box_table(
+    loading: np.ndarray, gradient: np.ndarray, curvature: np.ndarray, known: np.ndarray
 ) -> np.ndarray:
-    """The features that may enter products: all but many-levelled ones, the strongest if many."""
-    features = np.flatnonzero(terms.kind == LINEAR)
-    if len(features) <= _PRODUCT_FEATURES:
-        return features
-    strength = sum(
-        ((residual[s] - residual[s].mean()) @ values[s][:, features]) ** 2 for s in spans
-    )
-    return np.sort(features[np.argsort(-strength)[:_PRODUCT_FEATURES]])
-
-
-def _dispersion(
-    arm: np.ndarray, residual: np.ndarray, slope: np.ndarray, weights: np.ndarray
-) -> Float[np.ndarray, " arms"]:
-    """Each arm's noise, pulled towards the common noise by ten rows' worth."""
-    squares, scale = np.bincount(arm, weights * residual**2), np.bincount(arm, weights * slope)
-    pull = 10 / len(arm)
-    return np.maximum((squares + pull * squares.sum()) / (scale + pull * scale.sum()), 1e-6)
-
-
-def _normal_equations(
-    columns: np.ndarray,
-    position: np.ndarray,
-    loadings: np.ndarray,
-    spans: list[slice],
-    curvature: np.ndarray,
-    target: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    gram, moment = np.zeros((len(position),) * 2), np.zeros(len(position))
-    for span, loading in zip(spans, loadings, strict=True):
-        scaled = columns[span] * np.sqrt(curvature[span, None])
-        gram += (scaled.T @ scaled)[np.ix_(position, position)] * np.outer(loading, loading)
-        moment += (target[span] @ columns[span])[position] * loading
-    return gram, moment
-
-
-def _propagate(
-    gram: np.ndarray, moment: np.ndarray, variance: np.ndarray, prior: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Posterior means, each term's ridge variance, and its evidence given the other terms."""
-    count = len(variance)
-    for sweep in range(_SWEEPS + 1):
-        penalty = np.append(1 / variance, np.full(len(moment) - count, 0.1))
-        covariance = np.linalg.inv(gram + np.diag(penalty))
-        solution = covariance @ moment
-        spread = covariance.diagonal()[:count]
-        score, information = solution[:count] / spread, np.maximum(1 / spread - 1 / variance, 1e-9)
-        if sweep < _SWEEPS:
-            factor = _shrink(score, information, prior)[1]
-            variance = np.sqrt(variance * factor / (1 - factor) / information)
-    return solution, variance, np.array([score, information])
+    along = loading * gradient
+    sums = [loading != 0, along, along**2, loading**2 * curvature]
+    return np.column_stack([*sums, (loading * curvature)[:, None] * known]).astype(np.float32)

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Float, Int
 
-LINEAR, QUADRATIC, CUBIC, PRODUCT, LEVELS = range(5)
+LINEAR, QUADRATIC, CUBIC, PRODUCT, BOX, LEVELS = range(6)
 _MANY_LEVELS = 5
 
 
 @dataclass(frozen=True)
 class Terms:
-    """Terms of one feature each, the linear ones first, and the features in bins for trees.
+    """Terms of one feature each, the linear ones first, and the features in bins.
 
     A term's `kind` says which terms share a prior. Each category with many levels has a kind of
     its own from LEVELS on, which makes its levels a random effect.
@@ -20,11 +20,7 @@ class Terms:
     values: Float[np.ndarray, "rows terms"]
     feature: Int[np.ndarray, " terms"]
     kind: Int[np.ndarray, " terms"]
-    bins: Float[np.ndarray, "rows features"]
-
-    @property
-    def linear(self) -> Float[np.ndarray, "rows features"]:
-        return self.values[:, : self.bins.shape[1]]
+    bins: Int[np.ndarray, "rows features"]
 
     def take(self, rows: np.ndarray) -> "Terms":
         return replace(self, values=self.values[rows], bins=self.bins[rows])
@@ -38,9 +34,8 @@ def expand(features: Float[np.ndarray, "rows features"], sources: np.ndarray) ->
     # A rare indicator keeps a small variance, so that the prior is on the size of its effect.
     blocks = [centred / np.maximum(spread, 0.28)]
     feature = [np.arange(len(sources))]
-    many = np.unique(sources * (widths >= _MANY_LEVELS) + (widths >= _MANY_LEVELS))
-    level_kind = LEVELS + np.searchsorted(many[many > 0], sources + 1)
-    kind = [np.where(widths >= _MANY_LEVELS, level_kind, LINEAR)]
+    many = widths >= _MANY_LEVELS
+    kind = [np.where(many, LEVELS + np.searchsorted(np.unique(sources[many]), sources), LINEAR)]
     curved = np.flatnonzero((spread > 0) & (((features > 0) & (features < 1)).mean(axis=0) > 0.1))
     curved = curved[widths[curved] <= 2]
     lower = [centred[:, curved] / spread[curved]]
@@ -55,7 +50,7 @@ def expand(features: Float[np.ndarray, "rows features"], sources: np.ndarray) ->
         blocks.append(lower[-1][:, real])
         feature.append(curved[real])
         kind.append(np.full(real.sum(), degree))
-    bins = np.rint(features * (31 if len(features) < 10_000 else 127))
+    bins = np.rint(features * (99 if len(features) < 10_000 else 249)).astype(np.uint8)
     return Terms(np.hstack(blocks), np.concatenate(feature), np.concatenate(kind), bins)
 
 
