@@ -50,6 +50,7 @@ class Facts:
     seed: int
     versions: dict[str, str]
     diagnostics: Diagnostics
+    covariates: tuple[str, ...] = ()
 
     @property
     def rows(self) -> int:

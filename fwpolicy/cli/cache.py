@@ -6,7 +6,8 @@ from platformdirs import user_cache_path
 
 def keep_compiled_programs() -> None:
     """Use the user's own cache folder, unless JAX has been given one or told to keep none."""
-    if jax.config.jax_compilation_cache_dir or not jax.config.jax_enable_compilation_cache:
+    settings = jax.config.values
+    if settings["jax_compilation_cache_dir"] or not settings["jax_enable_compilation_cache"]:
         return
     folder = user_cache_path("fwpolicy", appauthor=False) / "jax"
     try:

@@ -2,14 +2,26 @@
 
 from argparse import Namespace
 
-from fwpolicy import datasets, fit, plots
-from fwpolicy.atomic import replacing
+from fwpolicy import datasets, fit
 from fwpolicy.cli.cache import keep_compiled_programs
-from fwpolicy.cli.console import note, show
+from fwpolicy.cli.console import show
+from fwpolicy.cli.finish import finish
+from fwpolicy.cli.folder import NAMES, check_free
+from fwpolicy.files import encode_table
+
+_MARKER, _STUDY = "SIMULATED.txt", "study.csv"
+_NOTICE = (
+    "A SIMULATED study of IVF: every number is invented. A high dose of stimulation raises\n"
+    "the chance of pregnancy, and also of ovarian hyperstimulation. Who should get it?\n"
+)
 
 
 def run(options: Namespace) -> None:
+    own_folder = (options.out / _MARKER).is_file()
+    check_free((options.out / name for name in (*NAMES, _STUDY)), options.overwrite or own_folder)
     keep_compiled_programs()
+    if not options.json:
+        show(_NOTICE)
     study = datasets.simulate("ivf")
     result = fit(
         study.X,
@@ -18,10 +30,14 @@ def run(options: Namespace) -> None:
         outcome=study.outcome,
         adverse={"hyperstimulation": study.adverse},
         max_harm=study.max_harm,
-        progress=True,
+        progress=not options.json,
     )
-    show(f"A SIMULATED study of IVF.\n\n{result}")
-    options.out.mkdir(parents=True, exist_ok=True)
-    with replacing(options.out / "frontier.png") as file:
-        plots.frontier(result).savefig(file, dpi=150)
-    note(f"Wrote {options.out / 'frontier.png'}.")
+    table = study.X.assign(
+        dose=study.treatment, pregnant=study.outcome, hyperstimulation=study.adverse
+    )
+    extra = {
+        _STUDY: encode_table(table, ".csv"),
+        _MARKER: f"{_NOTICE}\nEach run of `fwpolicy demo` replaces its files here.\n".encode(),
+    }
+    about = {"Study": "SIMULATED: every number is invented", "Treatment": "dose"}
+    finish(options, result, about | {"Outcome": "pregnant"}, extra)

@@ -1,9 +1,128 @@
+"""The commands and their options. Nothing heavy is imported here, so --help is instant."""
+
 import argparse
+import codecs
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any, NoReturn
+
+_COLUMNS = "COLUMNS are names or ranges FIRST:LAST, separated by spaces or commas."
+_LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"fwpolicy: error: {message}\nSee `{self.prog} --help`.\n")
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="fwpolicy")
-    demo = parser.add_subparsers(dest="command", required=True).add_parser("demo")
-    demo.add_argument("--out", type=Path, default=Path("fwpolicy-demo"))
+    parser = _Parser(
+        prog="fwpolicy",
+        description="Learn whom to treat when treatment can also harm, and certify the harm.",
+    )
+    parser.add_argument("--version", action="version", version=version("fwpolicy"))
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, purpose, add_options in (
+        ("demo", "fit a simulated IVF study, and write its report", _demo),
+        ("fit", "learn a policy from a study's file, and write its report", _fit),
+        ("predict", "add a saved policy's arm to each row of a file", _predict),
+        ("evaluate", "estimate a policy's gain and harm on a cohort", _evaluate),
+    ):
+        command = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+        add_options(command)
+        command.add_argument("--json", action="store_true", help="print JSON, for scripts")
     return parser
+
+
+def _demo(parser: argparse.ArgumentParser) -> None:
+    _output(parser, "DIR", "the folder to write (./fwpolicy-demo)", default=Path("fwpolicy-demo"))
+
+
+def _fit(parser: argparse.ArgumentParser) -> None:
+    _study(parser)
+    add = parser.add_argument_group("limits", "A share is of everyone: 0.01 is 10 in 1,000.")
+    add.add_argument(
+        "--max-harm",
+        metavar="SHARE",
+        help="the most extra adverse events; with several, COLUMN=SHARE for each",
+        **_LIST,
+    )
+    add.add_argument("--max-treated", type=float, metavar="SHARE", help="the most people treated")
+    add.add_argument("--max-cost", type=float, metavar="COST", help="the most cost per person")
+    add.add_argument(
+        "--max-hurt",
+        type=float,
+        metavar="SHARE",
+        help="the most people whose binary outcome is made worse; without --adverse, this is the "
+        "no-harm criterion alone",
+    )
+    add.add_argument("--hurt-bound", choices="uw", default="u", help="the bound on that share (u)")
+    add = parser.add_argument_group("the policy")
+    add.add_argument("--policy-columns", metavar="COLUMNS", help="the ones it may use", **_LIST)
+    add.add_argument("--tree-depth", type=int, metavar="N", help="make it a tree of this depth")
+    add.add_argument(
+        "--rule", choices=("sharp", "smooth"), default="sharp", help="its form (sharp)"
+    )
+    _output(parser, "DIR", "the folder to write", required=True)
+    _reading(parser)
+
+
+def _predict(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("policy", type=Path, metavar="POLICY", help="a fit's folder or result.fwp")
+    parser.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV, Parquet or Excel")
+    parser.add_argument("--seed", type=int, help="draws the arm where its chance is fractional")
+    _output(parser, "FILE", "a .csv, .tsv, .xlsx or .parquet file (CSV on standard output)")
+    _reading(parser)
+
+
+def _evaluate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "policy",
+        metavar="POLICY",
+        help="a fit's folder or result.fwp, column=NAME for a column of arms, or all=ARM",
+    )
+    _study(parser)
+    parser.add_argument("--versus", metavar="POLICY", help="another, for the paired difference")
+    _reading(parser)
+
+
+def _study(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV, Parquet or Excel")
+    add = parser.add_argument_group("the study", _COLUMNS).add_argument
+    add("--treatment", required=True, metavar="COLUMN", help="the arm that each row received")
+    add("--control", metavar="ARM", help="the reference arm, unless arms are 0/1 or yes/no")
+    add("--outcome", required=True, metavar="COLUMN", help="yes/no or a number; more is better")
+    add("--lower-is-better", action="store_true", default=None, help="less of it is better")
+    add("--adverse", metavar="COLUMNS", help="adverse events, yes/no or in [0, 1]", **_LIST)
+    add("--covariates", required=True, metavar="COLUMNS", help="known before treatment", **_LIST)
+    add("--categorical", metavar="COLUMNS", help="covariates whose numbers are codes", **_LIST)
+    by_arm = "a number, a column, or ARM=either for each arm"
+    add("--propensity", metavar="CHANCE", help=f"known chances of treatment: {by_arm}", **_LIST)
+    add("--cost", metavar="COST", help=f"what treatment costs: {by_arm}", **_LIST)
+    add("--weights", metavar="COLUMN", help="sampling weights")
+    add("--clusters", metavar="COLUMN", help="marks rows that are not independent")
+    add("--confidence", type=float, default=0.95, metavar="LEVEL", help="of each bound (0.95)")
+    add("--folds", type=int, default=5, metavar="N", help="for cross-fitting (5)")
+    add("--seed", type=int, default=0, help="fixes the folds and the learners (0)")
+
+
+def _output(parser: argparse.ArgumentParser, kind: str, purpose: str, **more: Any) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add("--out", type=Path, metavar=kind, help=purpose, **more)
+    add("--overwrite", action="store_true", help="replace earlier output")
+
+
+def _reading(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading the file").add_argument
+    add("--sheet", metavar="NAME", help="the worksheet, where several have the columns")
+    add("--encoding", type=_encoding, help="of a text file (UTF-8)")
+    add("--decimal", choices=".,", metavar="MARK", help="'.' or ',', where the file leaves doubt")
+    add("--missing", metavar="WORD", help="more spellings of no value, such as -99", **_LIST)
+    add("--keep-case", action="store_true", help="tell labels apart by case, as in Aa and AA")
+
+
+def _encoding(name: str) -> str:
+    try:
+        return codecs.lookup(name).name
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"{name!r} is not a known encoding") from None

@@ -39,6 +39,7 @@ def gather_facts(
         seed=seed,
         versions=dict(_versions()),
         diagnostics=diagnose(study, nuisances, policy, seed),
+        covariates=study.encoder.names,
     )
 
 

@@ -3,6 +3,18 @@
 None of them uses pyplot or changes a setting, and users' text is never read as mathematics.
 """
 
+from fwpolicy.plots.checks import balance, calibration, overlap
+from fwpolicy.plots.people import drivers, who_is_treated
 from fwpolicy.plots.trade_off import frontier, path
+from fwpolicy.report.tree_plot import plot_tree as tree
 
-__all__ = ["frontier", "path"]
+__all__ = [
+    "balance",
+    "calibration",
+    "drivers",
+    "frontier",
+    "overlap",
+    "path",
+    "tree",
+    "who_is_treated",
+]

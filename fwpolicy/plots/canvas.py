@@ -7,9 +7,10 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 INK, GREY, BLUE, PALE, RED = "#1c2530", "#8b949e", "#0b62a4", "#d6e6f4", "#b3261e"
-_ARMS = (BLUE, "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a")
+_ARMS = ("#3d9bd1", "#e69f00", "#009e73", "#cc79a7", "#b8a800", "#d55e00", "#6b4c9a")
 _WIDTH = 8.4
 
 
@@ -21,7 +22,10 @@ def panels(count: int, height: float, across: int = 2) -> tuple[Figure, list[Axe
     """A figure of `count` panels, each `height` inches tall."""
     across = min(across, count)
     down = math.ceil(count / across)
-    figure = Figure(figsize=(_WIDTH, down * height + 0.6), layout="constrained")
+    figure = Figure(
+        figsize=(_WIDTH, down * height + 0.6),
+        layout=ConstrainedLayoutEngine(hspace=0.06, wspace=0.05),
+    )
     every = [figure.add_subplot(down, across, i + 1) for i in range(count)]
     for axes in every:
         axes.spines[["top", "right"]].set_visible(False)
@@ -38,9 +42,15 @@ def brief(text: object, width: int = 32) -> str:
 
 def label(axes: Axes, x: str = "", y: str = "", title: str = "") -> None:
     plain: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": 10}
-    axes.set_xlabel(fill(brief(x, 120), 48), **plain)
-    axes.set_ylabel(fill(brief(y, 100), 36), **plain)
+    axes.set_xlabel(_wrap(x), **plain)
+    axes.set_ylabel(_wrap(y), **plain)
     axes.set_title(brief(title), loc="left", fontweight="bold", **plain)
+
+
+def _wrap(text: str) -> str:
+    """A long label breaks before its unit."""
+    parts = brief(text, 110).replace(" per ", "\nper ", len(text) > 36).split("\n")
+    return "\n".join(fill(part, 44) for part in parts)
 
 
 def name_rows(axes: Axes, names: Sequence[str], width: int = 32) -> None:
@@ -64,3 +74,16 @@ def add_legend(figure: Figure, columns: int = 3) -> None:
     legend.set_frame_on(False)
     for text in legend.get_texts():
         text.set(parse_math=False, usetex=False)
+
+
+def blank(message: str) -> Figure:
+    figure = Figure(figsize=(_WIDTH, 1))
+    figure.text(0.5, 0.5, message, ha="center", va="center", color=INK)
+    return figure
+
+
+def given(arms: tuple[object, ...], arm: int) -> str:
+    """What it is to receive an arm, to follow "Everybody" or "Those"."""
+    if arms == (0, 1):
+        return "treated" if arm else "not treated"
+    return f"given {brief(arms[arm], 20)}"

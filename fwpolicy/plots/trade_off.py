@@ -15,7 +15,7 @@ from fwpolicy.plots.canvas import (
     RED,
     add_legend,
     arm_colour,
-    brief,
+    given,
     label,
     panels,
 )
@@ -64,11 +64,9 @@ def _draw(axes: Axes, result: Result, across: str, x_scale: float, up: str) -> N
     axes.plot([], [], color=GREY, ls=":", label="A random share")
     for arm, everyone in enumerate(result.everyone, start=1):
         end = everyone[across].estimate * x_scale, everyone[up].estimate * y_scale
-        two = len(result.everyone) == 1
-        colour = GREY if two else arm_colour(arm + 1)
-        given = "treated" if two else f"given {brief(result.policy.arms[arm], 20)}"
+        colour = arm_colour(arm)
         axes.plot([0, end[0]], [0, end[1]], color=colour, ls=":")
-        axes.plot(*end, "s", color=colour, label=f"Everybody {given}")
+        axes.plot(*end, "s", color=colour, label=f"Everybody {given(result.policy.arms, arm)}")
     axes.plot(0, 0, "o", color=INK, mfc="white", ms=10, label="Nobody treated")
 
     at = result.chosen

@@ -1,0 +1,38 @@
+"""What --json prints. Numbers are shares and the user's own units, never per 1,000."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from fwpolicy.result import Result
+
+
+def show_json(document: Mapping[str, Any]) -> None:
+    # JSON has no infinity, so a bound that is not finite becomes null.
+    finite = json.loads(json.dumps(document), parse_constant=lambda _: None)
+    print(json.dumps(finite, indent=2))
+
+
+def records(by_name: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    return {name: asdict(record) for name, record in by_name.items()}
+
+
+def describe_result(result: Result) -> dict[str, Any]:
+    arms = result.policy.arms
+    return {
+        "certified": result.certified,
+        "caveat": result.caveat,
+        "confidence": result.confidence,
+        "rows": result.facts.rows,
+        "arms": arms,
+        "arm_shares": result.facts.diagnostics.arm_shares,
+        "columns": result.policy.columns,
+        "estimates": records(result.estimates),
+        "limits": records(result.limits),
+        "everyone": {str(a): records(e) for a, e in zip(arms[1:], result.everyone, strict=True)},
+        "advantage": asdict(result.advantage),
+        "given_up": result.given_up and asdict(result.given_up),
+        "seed": result.facts.seed,
+        "versions": result.facts.versions,
+    }

@@ -1,0 +1,48 @@
+"""`fwpolicy evaluate`: a policy's gain and harm on a cohort, alone or against another."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fwpolicy.cli.as_json import records, show_json
+from fwpolicy.cli.console import show
+from fwpolicy.cli.folder import load_result
+from fwpolicy.cli.study import find_arm, open_study, read_arguments, read_arms
+from fwpolicy.evaluation import evaluate
+from fwpolicy.files import Values
+
+_COLUMN, _ALL = "column=", "all="
+
+
+def run(options: Namespace) -> None:
+    words = [word for word in (options.policy, options.versus) if word is not None]
+    saved = {word: _load(word) for word in words if not word.startswith((_COLUMN, _ALL))}
+    values = open_study(options)
+    arguments = read_arguments(values, options, [result.policy for result in saved.values()])
+    policy, *other = (saved.get(w) or _given(w, values, arguments["treatment"]) for w in words)
+    found = evaluate(policy, versus=other[0] if other else None, **arguments)
+    if not options.json:
+        show(str(found))
+        return
+    parts = {"estimates": found, "versus": found.versus, "difference": found.difference}
+    tables = {name: part and records(part.estimates) for name, part in parts.items()}
+    show_json({"confidence": found.confidence, "rows": found.facts.rows} | tables)
+
+
+def _load(word: str) -> Any:
+    if not Path(word).exists():
+        raise ValueError(
+            f"The policy {word!r} is no file or folder, nor {_COLUMN}NAME or {_ALL}ARM."
+        )
+    return load_result(Path(word))
+
+
+def _given(word: str, values: Values, treatment: np.ndarray) -> Any:
+    if word.startswith(_ALL):
+        return find_arm(word.removeprefix(_ALL), treatment)
+    name = word.removeprefix(_COLUMN)
+    if treatment.dtype == object:
+        return read_arms(values, name, set(treatment))
+    return values.numbers(name)

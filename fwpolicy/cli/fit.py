@@ -1,0 +1,79 @@
+"""`fwpolicy fit`: from a study's file to a folder with the policy and its report."""
+
+import sys
+from argparse import Namespace
+from typing import Any
+
+from fwpolicy.adverse import fit
+from fwpolicy.cli.cache import keep_compiled_programs
+from fwpolicy.cli.columns import expand, pairs
+from fwpolicy.cli.finish import finish
+from fwpolicy.cli.folder import NAMES, check_free
+from fwpolicy.cli.study import open_study, read_arguments
+from fwpolicy.files import Sheet
+from fwpolicy.no_harm.fit import fit_no_harm
+from fwpolicy.simplify import MAX_DEPTH
+
+
+def run(options: Namespace) -> None:
+    _check(options)
+    check_free((options.out / name for name in NAMES), options.overwrite, [options.file])
+    values = open_study(options)
+    arguments = read_arguments(values, options)
+    arguments |= {
+        "lower_is_better": bool(options.lower_is_better),
+        "policy_columns": expand(values.sheet, options.policy_columns) or None,
+        "progress": sys.stderr.isatty(),
+    }
+    adverse = arguments.pop("adverse")
+    keep_compiled_programs()
+    if adverse:
+        result = fit(
+            **arguments,
+            adverse=adverse,
+            max_harm=_read_max_harm(options.max_harm, values.sheet, list(adverse)),
+            max_treated=options.max_treated,
+            max_cost=options.max_cost,
+            max_hurt=options.max_hurt,
+            hurt_bound=options.hurt_bound,
+            rule=options.rule,
+        )
+    else:
+        result = fit_no_harm(**arguments, max_harm=options.max_hurt, bound=options.hurt_bound)
+    if options.tree_depth is not None:
+        result = result.simplify(options.tree_depth)
+    about = {
+        "Study": options.file.name,
+        "Treatment": options.treatment,
+        "Outcome": options.outcome,
+    }
+    finish(options, result, about)
+
+
+def _check(options: Namespace) -> None:
+    if bool(options.adverse) != bool(options.max_harm) or not (
+        options.adverse or options.max_hurt is not None
+    ):
+        raise ValueError("Give --adverse with its --max-harm, or --max-hurt, or both.")
+    others = (options.max_treated, options.max_cost, options.rule) != (None, None, "sharp")
+    if others and not options.adverse:
+        raise ValueError("--max-treated, --max-cost and --rule need --adverse.")
+    if options.tree_depth not in (None, *range(1, MAX_DEPTH + 1)):
+        raise ValueError(f"--tree-depth must be 1 to {MAX_DEPTH}, not {options.tree_depth}.")
+
+
+def _read_max_harm(words: list[str], sheet: Sheet, events: list[str]) -> Any:
+    given = pairs(words, "--max-harm")
+    if isinstance(given, dict):
+        return {sheet.names[sheet.position(name)]: _share(word) for name, word in given.items()}
+    if len(events) > 1:
+        example = " ".join(f"{name}=SHARE" for name in events)
+        raise ValueError(f"--max-harm needs a limit for each adverse event: {example}.")
+    return _share(given)
+
+
+def _share(word: str) -> float:
+    try:
+        return float(word)
+    except ValueError:
+        raise ValueError(f"--max-harm must be a share, such as 0.01, not {word!r}.") from None

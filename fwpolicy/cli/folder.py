@@ -1,0 +1,58 @@
+"""A fit's folder: what goes in it, and the care that nothing there is lost."""
+
+import io
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+from fwpolicy.atomic import replacing
+from fwpolicy.result import Result
+from fwpolicy.storage import load
+
+RESULT = "result.fwp"
+NAMES = ("report.html", "summary.txt", "frontier.png", "frontier.csv", RESULT)
+
+
+def check_free(paths: Iterable[Path], overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before any long work, what could not or should not be written."""
+    for path in paths:
+        if path.is_dir():
+            raise ValueError(f"Cannot write {path}: it is a folder.")
+        if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+            raise ValueError(f"{path} is also the input. Choose another --out.")
+        if path.exists() and not overwrite:
+            raise ValueError(f"{path} exists. Choose another --out, or pass --overwrite.")
+        parent = next(folder for folder in path.absolute().parents if folder.exists())
+        if not parent.is_dir() or not os.access(parent, os.W_OK):
+            raise ValueError(f"Cannot write {path}: {parent} is not a folder that you can write.")
+
+
+def write_folder(
+    folder: Path, result: Result, about: Mapping[str, str], extra: Mapping[str, bytes] = {}
+) -> None:
+    """No file takes an earlier one's place until all of them are complete."""
+    from fwpolicy import plots
+    from fwpolicy.files import encode_table
+    from fwpolicy.report.page import render
+
+    picture = io.BytesIO()
+    plots.frontier(result).savefig(picture, format="png", dpi=150)
+    contents = {
+        "report.html": render(result, about).encode(),
+        "summary.txt": f"{result}\n".encode(),
+        "frontier.png": picture.getvalue(),
+        "frontier.csv": encode_table(result.frontier, ".csv"),
+        **extra,
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as drafts:
+        for name, content in contents.items():
+            draft = drafts.enter_context(replacing(folder / name))
+            draft.write(content)
+            draft.flush()
+        result.save(folder / RESULT)
+
+
+def load_result(path: Path) -> Result:
+    return load(path / RESULT if path.is_dir() else path)

@@ -1,0 +1,38 @@
+"""Numbers as people write them. Each function takes tidy text, and gives NaN for anything else."""
+
+import numpy as np
+import pandas as pd
+
+MARKS = ".,"
+_SYMBOLS = {"%": 100, "$": 1, "€": 1, "£": 1, "¥": 1}
+_DATE = r"\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d:\d\d.*)?"
+
+
+def read_numbers(text: pd.Series, mark: str) -> np.ndarray:
+    """With `mark` before the decimals. A symbol that every number carries is dropped."""
+    text, divisor = text.str.replace("−", "-"), 1
+    has_digit = text.str.contains("[0-9]")
+    for symbol, worth in _SYMBOLS.items():
+        if text[has_digit].str.contains(symbol, regex=False).all():
+            text, divisor = text.str.replace(symbol, "").str.strip(), worth
+    group = f"[{MARKS.replace(mark, '')} '’]"
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+)"
+    pattern = f"[+-]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+    plain = text.where(text.str.fullmatch(pattern), "nan").str.replace(group, "", regex=True)
+    return plain.str.replace(mark, ".").to_numpy(object).astype(float) / divisor
+
+
+def read_dates(text: pd.Series) -> np.ndarray:
+    """Dates with the year first, in seconds since 1970, as `fit` counts a frame's dates."""
+    written = text.where(text.str.fullmatch(_DATE)).str.replace("/", "-")
+    dates = pd.to_datetime(written, format="ISO8601", utc=True, errors="coerce")
+    return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float)
+
+
+def marks_shown(text: pd.Series) -> set[str]:
+    """The decimal marks that some value needs in order to be a number at all."""
+    marked = text[text.str.contains("[.,]")]
+    point, comma = (~np.isnan(read_numbers(marked, mark)) for mark in MARKS)
+    return {
+        mark for mark, only in zip(MARKS, (point > comma, comma > point), strict=True) if only.any()
+    }

@@ -1,0 +1,46 @@
+"""Words as people write them: for no value, for yes and no, and one label in several cases."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+_MISSING = {
+    "",
+    ".",
+    "?",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "<na>",
+    "nan",
+    "nat",
+    "null",
+    "\\n",
+    "missing",
+}
+_DASHES = {"-", "--", "–", "—"}
+YES_NO = {"yes": 1, "y": 1, "no": 0, "n": 0}
+TRUTH = YES_NO | {"true": 1, "t": 1, "1": 1, "false": 0, "f": 0, "0": 0}
+
+
+def missing_words(column: Iterable[str], extra: Iterable[str]) -> set[str]:
+    """In lower case. "none" is a label, and so is a dash in a column that also has "+"."""
+    return _MISSING | {word.casefold() for word in extra} | (set() if "+" in column else _DASHES)
+
+
+def unify(counts: Mapping[str, int], known: Sequence[str] = ()) -> dict[str, str]:
+    """One spelling for each label: the `known` one, or else the commonest."""
+    folded = {word: _fold(word) for word in [*known, *counts]}
+    used = set(folded.values())
+    if used <= TRUTH.keys() or {"yes", "no"} <= used:
+        synonyms = TRUTH if used <= TRUTH.keys() else YES_NO
+        folded |= {w: ("no", "yes")[synonyms[f]] for w, f in folded.items() if f in synonyms}
+    chosen: dict[str, str] = {}
+    for word in [*known, *(word for word, _ in Counter(counts).most_common())]:
+        chosen.setdefault(folded[word], word)
+    return {word: word if word in known else chosen[folded[word]] for word in counts}
+
+
+def _fold(word: str) -> str:
+    return re.sub(r"^([0-9]+)\.0$", r"\1", " ".join(word.split()).casefold())

@@ -1,0 +1,68 @@
+"""The report, as a page of its own or as a notebook's view of a result."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import astuple
+from functools import cache
+from typing import Any
+
+import matplotlib
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from fwpolicy import plots
+from fwpolicy.report import summary, wording
+from fwpolicy.report.tree_text import describe_tree
+from fwpolicy.result import Result
+from fwpolicy.rules.tree import TreeRule
+
+# Text stays text, so that the browser's fonts draw any script, and one result gives one page.
+_SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "fwpolicy"}
+
+
+def render(result: Result, about: Mapping[str, str] | None = None) -> str:
+    """One page that needs no other file. `about` adds lines on the study, such as its source."""
+    return _fill("page.html", result, about or {})
+
+
+def render_inline(result: Result) -> str:
+    """A fragment whose styles apply to nothing outside it."""
+    return _fill("report.html", result, {})
+
+
+def _fill(template: str, result: Result, about: Mapping[str, str]) -> str:
+    is_tree = isinstance(result.policy.rule, TreeRule)
+    return (
+        _templates()
+        .get_template(template)
+        .render(
+            result=result,
+            diagnostics=result.facts.diagnostics,
+            about=about,
+            tree=describe_tree(result.policy) if is_tree else None,
+            picture=lambda name: _embed(getattr(plots, name), result),
+        )
+    )
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("fwpolicy.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(summary=summary, wording=wording, astuple=astuple)
+    return environment
+
+
+def _embed(plot: Callable[[Result], Figure], result: Result) -> str:
+    drawing = io.BytesIO()
+    with matplotlib.rc_context(_SVG), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|.* does not support .* natively")
+        plot(result).savefig(drawing, format="svg", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"
