@@ -12,7 +12,8 @@ from jaxtyping import Float
 
 from fwpolicy.correction import target
 from fwpolicy.frank_wolfe import Solution, link
-from fwpolicy.frank_wolfe.hull import atom_values, matmul
+from fwpolicy.frank_wolfe.hull import atom_values
+from fwpolicy.frank_wolfe.rows import matmul
 from fwpolicy.inference.criteria import Criterion
 from fwpolicy.nuisance.cross_fit import Nuisances
 from fwpolicy.rules.lessons import observe, pad

@@ -1,0 +1,79 @@
+"""What the correction buys, as the outcome models get worse."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from sklearn.dummy import DummyRegressor
+from sklearn.neighbors import KNeighborsRegressor
+
+import fwpolicy as fw
+from experiments import truth
+from experiments.poster.bars import draw_bars
+from experiments.poster.published import true_terms
+from experiments.poster.setting import BETA, LAMBDAS, Setting, fit, refit, score
+from fwpolicy.fitted import Fitted
+from fwpolicy.plots.canvas import BLUE, GREY, add_legend, arm_colour, label, panels
+from fwpolicy.rules.smooth_path import SmoothPath
+
+_SCENARIO = "binary"
+_LEARNERS = {
+    "default": None,
+    "50 nearest": KNeighborsRegressor(50),
+    "constant": DummyRegressor(),
+}
+_CORRECTIONS = {"none": GREY, "sieve": BLUE, "targeting": arm_colour(2)}
+_PANELS = {
+    "harm_error": ("Error of the plug-in S", "mean absolute error"),
+    "regret": ("True L over the oracle's", "mean excess"),
+    "share": ("Certified gain", "share of the best gain"),
+}
+
+
+def figures(setting: Setting) -> dict[str, Figure]:
+    rows = measure(setting)
+    figure, every = panels(len(_PANELS), 3.2, across=len(_PANELS))
+    for axes, (value, (title, unit)) in zip(every, _PANELS.items(), strict=True):
+        draw_bars(axes, rows, value, "learners", _CORRECTIONS)
+        label(axes, "models of μ and ν", unit, title)
+    figure.suptitle(f"{_SCENARIO}, n = {setting.rows:,}, draws: {setting.draws}", fontsize=10)
+    add_legend(figure)
+    return {"correction": figure}
+
+
+def measure(setting: Setting) -> pd.DataFrame:
+    rows = []
+    for seed in range(setting.draws):
+        study = fw.datasets.simulate(_SCENARIO, setting.rows, seed)
+        for name in setting.learners:
+            learners = _LEARNERS[name]
+            plain = fit(
+                study, rule="smooth", betas=BETA, correction="none", learners=learners, seed=seed
+            )
+            rows += [
+                {"learners": name, "method": method}
+                | score(_SCENARIO, refit(plain, correction=method))
+                | _errors(refit(plain, correction=method, lambdas=LAMBDAS), setting.rows)
+                for method in _CORRECTIONS
+            ]
+    return pd.DataFrame(rows)
+
+
+def _errors(fitted: Fitted, rows: int) -> dict[str, Any]:
+    """Each fold's solutions against the truth on fresh rows, averaged over folds and `LAMBDAS`."""
+    fresh = truth.population(_SCENARIO)
+    first = slice(1 << (rows - 1).bit_length())  # Sobol points are even in powers of two.
+    X, benefit, harm = fresh.X[first], fresh.benefit[first], fresh.harm[first]
+    oracle = fw.solve(X, benefit=benefit, harm=harm, lambdas=LAMBDAS, betas=[BETA])
+    path = fitted.path_for(np.array([fresh.max_harm]))
+    assert isinstance(path, SmoothPath)
+    features = fitted.encoder.encode(list(X.T))[0]
+    regrets, errors = [], []
+    for curve in (track.curve for track in path.tracks):
+        rising = np.s_[:0:-1]
+        psi = curve.surfaces(features)[..., 0].T[rising]
+        lagrangian, _, true_harm = true_terms(psi, benefit, harm, max_harm=0)
+        regrets.append(lagrangian - np.asarray(oracle.lagrangian)[0])
+        errors.append(np.abs(curve.harms[rising] - true_harm))
+    return {"regret": np.mean(regrets), "harm_error": np.mean(errors)}

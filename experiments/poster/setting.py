@@ -1,0 +1,87 @@
+"""What the figures share: the grid, the size of a run, and fits that reuse their nuisances."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+import fwpolicy as fw
+from experiments import truth
+from experiments.scenarios import MAIN
+from fwpolicy.datasets import Simulation
+from fwpolicy.fitted import Fitted
+from fwpolicy.flow import solve_folds
+from fwpolicy.frank_wolfe.settings import Step
+
+BETA = 0.05
+LAMBDAS = (0.0, 0.5, *map(float, range(1, 11)))
+_SCORED_ROWS = 2**13
+
+
+@dataclass(frozen=True)
+class Setting:
+    """`rows` sizes every study but the comparison's, which take `compared_rows` or their own."""
+
+    rows: int
+    draws: int
+    rounds: dict[Step, tuple[int, ...]]
+    scenarios: tuple[str, ...]
+    compared_rows: int | None
+    compared_betas: tuple[float, ...] | None
+    learners: tuple[str, ...]
+    econml: bool
+
+
+FULL = Setting(
+    rows=2000,
+    draws=10,
+    rounds={"corrective": (1, 2, 4, 8, 16), "textbook": (1, 4, 16, 64)},
+    scenarios=MAIN,
+    compared_rows=None,
+    compared_betas=None,
+    learners=("default", "50 nearest", "constant"),
+    econml=True,
+)
+QUICK = Setting(
+    rows=1000,
+    draws=1,
+    rounds={"corrective": (8,), "textbook": (8,)},
+    scenarios=("linear", "poster"),
+    compared_rows=1000,
+    compared_betas=(BETA,),
+    learners=("constant",),
+    econml=False,
+)
+
+
+def fit(simulation: Simulation, **options: Any) -> Fitted:
+    result = fw.fit(
+        simulation.X,
+        treatment=simulation.treatment,
+        outcome=simulation.outcome,
+        adverse=simulation.adverse,
+        max_harm=simulation.max_harm,
+        **options,
+    )
+    assert result.fitted is not None
+    return result.fitted
+
+
+def refit(fitted: Fitted, **options: Any) -> Fitted:
+    """The same study and nuisances under other options."""
+    changed = replace(fitted.options, **options)
+    if changed == fitted.options:
+        return fitted
+    return solve_folds(fitted.study, fitted.nuisances, fitted.problem, changed)
+
+
+def score(scenario: str, fitted: Fitted) -> dict[str, Any]:
+    """The true gain, harm, share and breach of the policy that the fit certifies."""
+    policy = fitted.certify(fitted.problem).policy
+    X = truth.population(scenario).X[:_SCORED_ROWS]
+    return truth.score(scenario, policy.predict_proba(X))._asdict()
+
+
+def scaled_benefit(simulation: Simulation) -> np.ndarray:
+    """The true Δμ with the outcome scaled to [0, 1]."""
+    return simulation.benefit / np.ptp(simulation.outcome)
