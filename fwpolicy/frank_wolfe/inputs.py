@@ -46,7 +46,7 @@ class Checks:
         array = self.numbers(name, value)
         if array.shape != (n,):
             raise ValueError(
-                f"`{name}` must have one value for each row of `X`, shape ({n},), not {array.shape}."
+                f"`{name}` needs one value for each row of `X`, shape ({n},), not {array.shape}."
             )
         return array.astype(self.dtype)
 

@@ -93,7 +93,7 @@ class Objective(eqx.Module):
 
 
 def iterate(step: Callable[[Array], tuple[Array, Array]], start: Array, limit: int) -> Array:
-    """Repeat `step`, which returns the next value and whether that is final, up to `limit` times."""
+    """Repeat `step`, which returns the next value and whether it is final, up to `limit` times."""
     return jax.lax.while_loop(
         lambda state: (state[0] < limit) & ~state[2],
         lambda state: (state[0] + 1, *step(state[1])),

@@ -53,7 +53,7 @@ def search(
 
     def climb(_: int, state: tuple[Array, optax.OptState]) -> tuple[Array, optax.OptState]:
         thetas, memory = state
-        _, pull = assess(thetas)
+        pull = assess(thetas)[1]
         slopes = inner(pull, rows.tamed)
         free = (thetas != 0) | starts.admitted(slopes, pull, rows, settings.selective)
         reach = 1 + jnp.linalg.norm(thetas, axis=-1, keepdims=True)

@@ -19,6 +19,7 @@ from fwpolicy.frank_wolfe.rounds import run
 from fwpolicy.frank_wolfe.rows import Rows, matmul
 from fwpolicy.frank_wolfe.scaling import Scaling, find_origin, from_origin
 from fwpolicy.frank_wolfe.settings import Settings, Step
+from fwpolicy.frank_wolfe.sharding import with_automatic_sharding
 
 _TEXTBOOK_ROUNDS = 21
 
@@ -123,7 +124,7 @@ def solve(
         weights: non-negative row weights. Only their ratios matter.
         max_harm: α. It shifts S and L, and leaves ψ alone.
         step: "corrective" refits every weight after each round; "textbook" steps by 2 / (k + 2).
-        rounds: Frank-Wolfe rounds: 8 by default, or 21 with the textbook step.
+        rounds: Frank-Wolfe rounds: 7 by default, or 21 with the textbook step.
         oracle_lanes: the most grid points at which the oracle runs. All points share its atoms.
         oracle_steps: optax steps in each run of the oracle.
         tolerance: for `status` alone, as a share of the fall in L from ψ = 0 to the lower bound.
@@ -146,8 +147,15 @@ def solve(
     size = rows_to_hold(X, benefit, harm, weights)
     X = pad(from_origin(X, origin), (size, padded_size(d + 1) - 1))
     per_row = (pad(array, (size,)) for array in (benefit, harm, weights))
-    path = _solve(
-        X, *per_row, lambdas, betas, max_harm, tolerance, checks.passed, settings=settings
+    path = with_automatic_sharding(
+        functools.partial(_solve, settings=settings),
+        X,
+        *per_row,
+        lambdas,
+        betas,
+        max_harm,
+        tolerance,
+        checks.passed,
     )
     return dataclasses.replace(
         path,

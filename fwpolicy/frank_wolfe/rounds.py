@@ -48,8 +48,16 @@ def minimise(
         jnp.asarray(harm_mix),
         None if settings.quadratic else jnp.asarray(betas),
     )
-    state = run(rows, lanes, settings)
-    return Solution(rows.for_features(state.dictionary.thetas), state.coefficients)
+
+    def solve(group: Lanes) -> Solution:
+        state = run(rows, group, settings)
+        return Solution(rows.for_features(state.dictionary.thetas), state.coefficients)
+
+    if not settings.separate:
+        return solve(lanes)
+    each = jax.vmap(solve)(jax.tree.map(lambda leaf: leaf[:, None], lanes))
+    own = jnp.eye(len(lanes), dtype=each.coefficients.dtype)[..., None] * each.coefficients
+    return Solution(each.thetas.reshape(-1, features.shape[1]), own.reshape(len(lanes), -1))
 
 
 def run(rows: Rows, lanes: Lanes, settings: Settings) -> State:

@@ -20,15 +20,20 @@ class Settings:
         quadratic: a promise that every β is 0, which makes the program smaller.
         selective: admit a column to an atom only on evidence that it matters beyond these rows.
             That costs some fit on the rows given, and generalises better.
+        separate: give each lane of `minimise` atoms of its own. For lanes with unrelated targets
+            that is as accurate, and its cost grows with the lanes and not with their square.
     """
 
-    rounds: int = 8
+    # These make 57 atoms. Above 64, OpenBLAS threads the Gram matrix's eigendecomposition, which
+    # then takes tens of times longer if the cores are busy.
+    rounds: int = 7
     oracle_lanes: int = 4
     oracle_starts: int = 2
     oracle_steps: int = 12
     step: Step = "corrective"
     quadratic: bool = False
     selective: bool = False
+    separate: bool = False
 
     def __post_init__(self) -> None:
         for name in ("rounds", "oracle_lanes", "oracle_starts", "oracle_steps"):
@@ -40,6 +45,6 @@ class Settings:
 
 
 PROJECTION = Settings(
-    rounds=8, oracle_lanes=16, oracle_starts=3, oracle_steps=10, quadratic=True, selective=True
+    rounds=8, oracle_starts=3, oracle_steps=10, quadratic=True, selective=True, separate=True
 )
 """For projecting contrasts with a root mean square near 0.1 onto the hull, at β = 0."""

@@ -18,7 +18,7 @@ _RELAXATION = 1.7
 # ADMM converges fastest with a penalty near the ball's multiplier over a typical weight.
 _PENALTY, _LEAST_PENALTY = 6.0, 1e-4
 _REFITS = 200
-_REFIT_TOLERANCE = 1e-5  # of E[ψ²]
+_REFIT_TOLERANCE = 1e-4  # of E[ψ²]
 
 
 def descent(

@@ -1,0 +1,76 @@
+"""`minimise` as a projection, judged on rows that it has not seen."""
+
+import jax
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from fwpolicy.frank_wolfe import PROJECTION, minimise
+
+ROWS, COLUMNS = 2_000, 32
+TARGETS = {
+    "ridge": lambda x: np.tanh(x[:, 1] + x[:, 2]),
+    "additive": lambda x: expit(2 * x[:, 3]) + x[:, 4] ** 2,
+    "product": lambda x: x[:, 1] * x[:, 2],
+    "step": lambda x: np.sign(x[:, 3] - 0.2),
+}
+
+
+@jax.jit
+def project(features, contrasts, weights):
+    zeros = np.zeros((2, 2))
+    return minimise(features, contrasts, weights, np.eye(2), zeros, zeros[0], settings=PROJECTION)
+
+
+def draw(seed, names):
+    features = np.random.default_rng(seed).uniform(-1, 1, (ROWS, COLUMNS))
+    features[:, 0] = 1
+    return features, 0.15 * np.column_stack([TARGETS[name](features) for name in names])
+
+
+def psi(solution, features):
+    return np.tanh(features @ solution.thetas.T / 2) @ solution.coefficients.T
+
+
+def fresh_error(solution, names):
+    features, contrasts = draw(1, names)
+    return np.mean((psi(solution, features) - contrasts) ** 2, axis=0) / contrasts.var(axis=0)
+
+
+@pytest.mark.parametrize(
+    ("names", "n", "limits"),
+    [
+        (("ridge", "additive"), ROWS, (0.001, 0.005)),
+        (("product", "step"), ROWS, (0.01, 0.05)),
+        (("ridge", "additive"), 250, (0.005, 0.03)),
+    ],
+)
+def test_projection_generalises(names, n, limits):
+    solution = project(*draw(0, names), 1.0 * (np.arange(ROWS) < n))
+    assert (fresh_error(solution, names) < np.array(limits)).all()
+    assert np.abs(solution.coefficients).sum(axis=1).max() <= 1 + 1e-6
+
+
+def test_unrelated_columns_stay_out():
+    solution = project(*draw(0, ("ridge", "additive")), np.ones(ROWS))
+    features, contrasts = draw(1, ("ridge", "additive"))
+    shuffled = np.column_stack([features[:, :5], features[::-1, 5:]])
+    moved = psi(solution, shuffled) - psi(solution, features)
+    assert (moved.var(axis=0) < 0.002 * contrasts.var(axis=0)).all()
+
+
+def test_padding_is_inert():
+    features, contrasts = draw(0, ("ridge", "additive"))
+    features[:, 10:] = 0
+    weights = 1.0 * (np.arange(ROWS) < 500)
+    before = project(features, contrasts, weights)
+    features[500:], contrasts[500:] = 1e3, -1e3
+    after = project(features, contrasts, weights)
+    np.testing.assert_array_equal(after.coefficients, before.coefficients)
+    assert not after.thetas[:, 10:].any()
+
+
+def test_a_constant_target_needs_only_the_constant_atom():
+    features, _ = draw(0, ("ridge",))
+    solution = project(features, np.tile([0.0, -0.1], (ROWS, 1)), np.ones(ROWS))
+    np.testing.assert_allclose(psi(solution, features), np.tile([0.0, -0.1], (ROWS, 1)), atol=1e-5)

@@ -1,0 +1,59 @@
+"""Sharded rows. The number of CPU devices is fixed when JAX starts, hence the subprocess."""
+
+import os
+import subprocess
+import sys
+
+SCRIPT = r"""
+import re
+import sys
+
+import jax
+import numpy as np
+from jax.sharding import AxisType, NamedSharding, PartitionSpec
+
+import fwpolicy as fw
+
+N = 4 * 253  # neither this nor a device's share is the length of any other axis
+X = np.random.default_rng(0).random((N, 10), np.float32)
+benefit, harm = np.tanh(1 - X[:, 0] - X[:, 1]), X[:, 1] / 2
+
+
+def solve(X, benefit, harm):
+    return fw.solve(X, benefit=benefit, harm=harm, lambdas=[0, 1, 2], betas=[0, 0.5])
+
+
+def shard(kind):
+    mesh = jax.make_mesh((4,), ("rows",), axis_types=(kind,))
+    return jax.device_put((X, benefit, harm), NamedSharding(mesh, PartitionSpec("rows")))
+
+
+single = solve(X, benefit, harm)
+
+
+def check(path, rows):
+    np.testing.assert_allclose(path.lagrangian, single.lagrangian, atol=1e-4)
+    assert np.std(np.asarray(path.psi(rows)) - np.asarray(single.psi(X))) < 0.01
+
+
+data = shard(AxisType.Explicit)
+check(solve(*data), data[0])
+
+data = shard(AxisType.Auto)
+program = jax.jit(solve).lower(*data).compile()
+check(program(*data), data[0])
+
+collective = r"= (.*?) (?:all-reduce|all-gather|all-to-all|collective-permute)\("
+exchanged = re.findall(collective, program.as_text())
+assert exchanged
+assert not [shape for shape in exchanged if re.search(rf"\b({N}|{N // 4})\b", shape)], exchanged
+assert not {"pandas", "sklearn"} & set(sys.modules)
+"""
+
+
+def test_sharded_rows_give_the_same_path_and_are_never_exchanged():
+    devices = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4"}
+    done = subprocess.run(
+        [sys.executable, "-c", SCRIPT], env=os.environ | devices, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
