@@ -17,6 +17,7 @@ _ADMM_STEPS = 30
 _RELAXATION = 1.7
 # ADMM converges fastest with a penalty near the ball's multiplier over a typical weight.
 _PENALTY, _LEAST_PENALTY = 6.0, 1e-4
+_NEGLIGIBLE = 1e-6  # a weight this small is rounding, as in a free slot
 _REFITS = 200
 _REFIT_TOLERANCE = 1e-4  # of E[ψ²]
 
@@ -88,6 +89,7 @@ def _threshold(size: Coefficients, level: Float[Array, "lanes 1"]) -> Float[Arra
 
     The level hardly moves between ADMM steps, so this stands in for a sort.
     """
-    above = (size >= jnp.minimum(level, size.max(1, keepdims=True))).astype(size.dtype)
+    cut = jnp.minimum(jnp.maximum(level, _NEGLIGIBLE), jnp.max(size, axis=1, keepdims=True))
+    above = (size >= cut).astype(size.dtype)
     total = jnp.sum(size * above, axis=1, keepdims=True)
     return jnp.maximum((total - 1) / jnp.sum(above, axis=1, keepdims=True), 0)
