@@ -41,6 +41,11 @@ def check_overlap(study: Study, seen: np.ndarray, chances: np.ndarray) -> None:
     if study.propensity is not None:
         raise ValueError("propensity is 0 or 1 in almost every row, so no arms can be compared.")
     importance = _regions(study, study.features, seen).feature_importances_
+    if not importance.any():
+        raise ValueError(
+            "The propensity model gives chances of 0 or 1 that the arms' counts do not bear out. "
+            "Give learners['propensity'] a smoother model, or pass propensity=."
+        )
     by_column = np.bincount(study.encoder.sources, importance)
     names = [repr(study.encoder.names[i]) for i in np.flatnonzero(by_column >= by_column.max() / 3)]
     raise ValueError(

@@ -41,7 +41,9 @@ class Prior:
         usual = np.select([kinds == PRODUCT, kinds >= LEVELS], [45, np.inf], 10).ravel()
         chance = chance / np.maximum(size / usual, 1) ** 0.75
         self.start = np.vstack([1 - chance, _SLAB_SHARES[:, None] * chance])
-        self.strength = _STRENGTH / chance
+        # The prior counts for this many terms. Linear ones may well all matter, so theirs is weak.
+        self.strength = np.where((kinds == LINEAR) | (kinds >= LEVELS), 4, np.inf).ravel()
+        self.strength = np.minimum(self.strength, _STRENGTH / chance)
         self.mixture = self.start.copy()
         self.sides = np.tile(np.stack([left, right]), blocks) + 1
         self.heredity = np.ones(len(self.group))

@@ -45,6 +45,7 @@ def prepare_lessons(
     """Where an arm has no support, every criterion but the gain is charged its worst case."""
     rows = rng.permutation(study.rows)[:_MOST_ROWS]
     weights = study.weights[rows] * (nuisances.fold[rows] != np.arange(nuisances.folds)[:, None])
+    weights *= weights.sum() / (weights**2).sum()  # The sieve reads weights as numbers of rows.
     shape = (*weights.shape, len(criteria), len(study.arms) - 1)
     contrasts, variances = np.zeros(shape), np.zeros(shape)
     for q, (name, criterion) in enumerate(criteria.items()):
@@ -55,7 +56,7 @@ def prepare_lessons(
             _view(observe(study, nuisances, criterion.response, means), rows, own)
             for means, own in zip(nuisances.means[criterion.response], weights, strict=True)
         ]
-        variances[:, :, q] = [expected_noise(criterion, view)[..., 0].sum(-1) for view in views]
+        variances[:, :, q] = [_added_variance(criterion, view) for view in views]
         for arm in range(1, len(study.arms)):
             means = np.stack([view.means[:, [0, arm]] for view in views])
             if corrected:
@@ -64,6 +65,20 @@ def prepare_lessons(
             pair = criterion.extreme(means, supported, (0, 1), side=int(name != GAIN))
             contrasts[:, :, q, arm - 1] += criterion.linearise(*pair)[0][..., 0]
     return Lessons(rows, weights, contrasts, variances)
+
+
+def _added_variance(criterion: Criterion, seen: Observations) -> np.ndarray:
+    """The variance that the models expect, and more where they have few events to go on.
+
+    With few events, the bound's width is set by how much a single one would count. So a row with a
+    heavy weight is costly even where the models expect no event.
+    """
+    expected = expected_noise(criterion, seen)[..., 0].sum(axis=-1)
+    if not seen.bounded:
+        return expected
+    events = (seen.received * seen.means * (1 - seen.means)).sum(axis=0)[1:]
+    slope = criterion.linearise(seen.means[:, :1], seen.means[:, 1:])[2]
+    return expected + 0.15 / (1 + (events / 30) ** 2) * slope**2 * seen.inverse_chances[:, 1:]
 
 
 def _view(seen: Observations, rows: np.ndarray, weights: np.ndarray) -> Observations:

@@ -13,7 +13,7 @@ from fwpolicy.rules.projection import project
 from fwpolicy.rules.sharp import Ladder, SharpRule, find_switches
 from fwpolicy.rules.surfaces import Surfaces, average
 
-_CEILING = 100.0
+CEILING = 100.0
 _STEPS = 40
 
 
@@ -60,7 +60,7 @@ class _Ray:
         mix = np.array([[1, *np.zeros_like(prices)], [0, *prices]])
         sizes = np.sqrt(np.mean((mix @ values) ** 2, axis=(0, 2)))
         self.mix = mix / np.where(sizes > 0, sizes, 1)[:, None]
-        self.switches = find_switches(self.mix @ values, _CEILING)
+        self.switches = find_switches(self.mix @ values, CEILING)
         self.ladder = Ladder(self.switches, weights)
 
 
@@ -76,7 +76,7 @@ class SharpPath:
         self, rankings: Rankings, maxima: np.ndarray, fold: np.ndarray, weights: np.ndarray
     ) -> None:
         budgets = np.maximum(maxima - rankings.reserves, maxima / 10)
-        self.surfaces, self.fold, self.weights = average(rankings.surfaces), fold, weights
+        self.surfaces, self.fold, self.weights = rankings.surfaces, fold, weights
         values = rankings.values.mean(axis=0)
         self.benefit = values[:, 0]
         self.shipped = _Ray(values, budgets.mean(axis=0), weights)
@@ -103,15 +103,17 @@ class SharpPath:
         return at
 
     def rule(self, level: float) -> SharpRule:
-        cut = self.shipped.ladder.cuts(np.array([level]))
-        return SharpRule(self.surfaces.mixed(self.shipped.mix), _CEILING, cut)
+        return SharpRule(average(self.surfaces).mixed(self.shipped.mix), CEILING, self._cut(level))
 
     def promises_gain(self, level: float) -> bool:
         """Whether the models expect any gain. Near the start, saving harm can outweigh it."""
-        chances = self.shipped.switches.chances(self.rule(level).cut)[0]
+        chances = self.shipped.switches.chances(self._cut(level))[0]
         return bool(self.weights @ (chances * self.benefit).sum(axis=1) > 0)
 
     def prices(self, level: float) -> Float[np.ndarray, " limits"]:
         """The gain that one more unit of each limit would buy, by the models."""
-        price = min(self.rule(level).cut[0, 0], _CEILING)
+        price = min(self._cut(level)[0, 0], CEILING)
         return price * self.shipped.mix[1, 1:] / self.shipped.mix[0, 0]
+
+    def _cut(self, level: float) -> np.ndarray:
+        return self.shipped.ladder.cuts(np.array([level]))

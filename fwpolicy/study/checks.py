@@ -16,11 +16,7 @@ Arm = str | int | float | bool
 
 def check_alignment(arguments: Mapping[str, Any]) -> None:
     """Rows are matched by position, so pandas arguments must agree on their index."""
-    indexed: list[tuple[str, pd.Index]] = []
-    for name, value in arguments.items():
-        for part in value.values() if isinstance(value, Mapping) else [value]:
-            if isinstance(part, pd.Series | pd.DataFrame):
-                indexed.append((name, part.index))
+    indexed = [(name, index) for name, value in arguments.items() for index in _indexes(value)]
     for name, index in indexed[1:]:
         first, reference = indexed[0]
         if len(index) == len(reference) and not index.equals(reference):
@@ -28,6 +24,12 @@ def check_alignment(arguments: Mapping[str, Any]) -> None:
                 f"The index of {name} differs from that of {first}, in its order or its values. "
                 f"Align them (.loc[{first}.index]), or pass .to_numpy() to match by position."
             )
+
+
+def _indexes(value: Any) -> list[pd.Index]:
+    if isinstance(value, Mapping):
+        return [index for part in value.values() for index in _indexes(part)]
+    return [value.index] if isinstance(value, pd.Series | pd.DataFrame) else []
 
 
 def one_per_row(value: Any, name: str, rows: int) -> np.ndarray:
@@ -66,6 +68,12 @@ def check_number(value: Any, name: str, low: float, high: float, hint: str = "")
         limit = f" and at most {high:g}" if high < 1e300 else ""
         raise ValueError(f"{name} must be a number above {low:g}{limit}, not {value!r}.{hint}")
     return float(value)
+
+
+def check_flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
 
 
 def check_seed(seed: Any) -> int:

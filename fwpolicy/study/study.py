@@ -17,6 +17,7 @@ MAX_ROWS = 20_000_000
 MAX_CELLS = 1_000_000_000
 SMALLEST_ARM = 10
 FEWEST_CLUSTERS = 10
+_LEAK_ROWS = 50_000
 OUTCOME = "outcome"
 _RESERVED = (OUTCOME, "propensity", "gain", "treated", "cost", "hurt")
 
@@ -83,6 +84,7 @@ def read_study(
     roles = {"treatment": treatment, "outcome": outcome, "adverse": adverse}
     design = {"propensity": propensity, "weights": weights, "clusters": clusters}
     checks.check_alignment({"X": X, **roles, **design, **(others or {})})
+    lower_is_better = checks.check_flag(lower_is_better, "lower_is_better")
     arms, arm = checks.read_arms(treatment, control, rows)
     responses = {
         OUTCOME: _read_outcome(outcome, rows, lower_is_better),
@@ -97,9 +99,12 @@ def read_study(
             f"X comes to {rows:,} rows of {len(encoder.sources):,} features, and the limit on "
             f"their product is {MAX_CELLS:,}."
         )
+    features = encoder.encode(encoder.match(table))[0]
+    for name, response in responses.items():
+        _check_leak(name, response, encoder, features)
     return Study(
         encoder=encoder,
-        features=encoder.encode(encoder.match(table))[0],
+        features=features,
         arms=arms,
         arm=arm,
         responses=responses,
@@ -144,6 +149,20 @@ def _check_counts(name: str, arms: tuple[Arm, ...], arm: np.ndarray) -> None:
         raise ValueError(
             f"Each arm of treatment needs at least {SMALLEST_ARM} rows with a value for {name}, "
             f"but the counts are {dict(zip(arms, counts.tolist(), strict=True))}."
+        )
+
+
+def _check_leak(name: str, response: Response, encoder: Encoder, features: np.ndarray) -> None:
+    """A response among the covariates explains itself, and the treatment then looks harmless."""
+    rows = np.flatnonzero(response.observed)[:_LEAK_ROWS]
+    ranks = pd.Series(response.values[rows]).rank().to_numpy()
+    ranks, centred = ranks - ranks.mean(), features[rows] - features[rows].mean(axis=0)
+    spread = np.linalg.norm(ranks) * np.linalg.norm(centred, axis=0)
+    copies = np.flatnonzero(np.abs(ranks @ centred) > 0.998 * spread + 1e-6)
+    if len(copies):
+        raise ValueError(
+            f"Column {encoder.names[encoder.sources[copies[0]]]!r} of X is a copy of {name}. "
+            "X may hold only what was known before treatment."
         )
 
 

@@ -21,32 +21,31 @@ class Table:
 
 def as_table(X: Any) -> Table:
     if isinstance(X, Mapping):
-        X = pd.DataFrame(X)
+        X = pd.DataFrame(X if any(np.ndim(value) for value in X.values()) else [X])
+    if type(X).__name__ == "LazyFrame":
+        raise ValueError("X is a lazy frame: call .collect() on it first.")
     if hasattr(X, "columns"):
         names = [str(name) for name in X.columns]
         repeated = [name for name, count in Counter(names).items() if count > 1]
         if repeated:
             raise ValueError(f"X has more than one column named {repeated[0]!r}.")
         return Table({str(name): X[name] for name in X.columns}, len(X), named=True)
-    array = X if isinstance(X, np.ndarray) else np.asarray(X, dtype=_dtype_for(X))
+    array = as_values(X)
     if array.ndim != 2:
         raise ValueError(
             "X must be a data frame or a dense two-dimensional array (rows, columns), "
             f"not a {type(X).__name__} of shape {array.shape}."
         )
-    array = np.asarray(array)
     return Table({f"x{i + 1}": array[:, i] for i in range(array.shape[1])}, len(array), named=False)
-
-
-def _dtype_for(X: Any) -> type | None:
-    """Lists may mix words and numbers, which NumPy would turn into words."""
-    return object if isinstance(X, list | tuple) else None
 
 
 def as_values(column: Any) -> np.ndarray:
     if hasattr(column, "to_numpy"):
         return np.asarray(column.to_numpy())
-    return np.asarray(column, dtype=_dtype_for(column))
+    if np.ma.is_masked(column):
+        return np.where(column.mask, np.array(None), column.data)
+    # Lists may mix words and numbers, which NumPy would otherwise turn into words.
+    return np.asarray(column, dtype=object if isinstance(column, list | tuple) else None)
 
 
 def label(value: Any) -> str:
@@ -67,6 +66,8 @@ def _parse(values: np.ndarray) -> tuple[Float[np.ndarray, " rows"], np.ndarray]:
     """The values as numbers, and those that are neither numbers nor missing."""
     if values.dtype.kind in "biuf":
         return values.astype(np.float64), values[:0]
+    if pd.api.types.infer_dtype(values) in ("datetime", "date"):
+        values = pd.to_datetime(values, utc=True).tz_localize(None).to_numpy()
     if values.dtype.kind in "mM":
         seconds = values.astype(f"{values.dtype.kind}8[s]").astype(np.float64)
         return np.where(np.isnat(values), np.nan, seconds), values[:0]
