@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from fwpolicy.report.tree_text import describe_tree
 from fwpolicy.result import Result
 
 
@@ -33,6 +34,7 @@ def describe_result(result: Result) -> dict[str, Any]:
         "everyone": {str(a): records(e) for a, e in zip(arms[1:], result.everyone, strict=True)},
         "advantage": asdict(result.advantage),
         "given_up": result.given_up and asdict(result.given_up),
+        "tree": result.given_up and describe_tree(result.policy),
         "seed": result.facts.seed,
         "versions": result.facts.versions,
     }

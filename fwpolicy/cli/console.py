@@ -1,6 +1,17 @@
 """Results go to standard output, and everything else to standard error."""
 
+import re
 import sys
+
+_ARGUMENT = re.compile(r"(?<![\w'\"])(max_(?:harm|hurt|cost|treated)\b|policy_columns|control=)")
+
+
+def explain(error: Exception) -> str:
+    """An error on one line, with the library's arguments spelt as options."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    message = _ARGUMENT.sub(lambda m: f"--{m[0].replace('_', '-').replace('=', ' ')}", str(error))
+    return " ".join(message.split()).replace("--control .", "--control.")
 
 
 def note(message: str) -> None:

@@ -12,6 +12,7 @@ from fwpolicy.cli.folder import NAMES, check_free
 from fwpolicy.cli.study import open_study, read_arguments
 from fwpolicy.files import Sheet
 from fwpolicy.no_harm.fit import fit_no_harm
+from fwpolicy.problem import read_share
 from fwpolicy.simplify import MAX_DEPTH
 
 
@@ -55,6 +56,8 @@ def _check(options: Namespace) -> None:
         options.adverse or options.max_hurt is not None
     ):
         raise ValueError("Give --adverse with its --max-harm, or --max-hurt, or both.")
+    if options.max_hurt is not None:
+        read_share(options.max_hurt, "max_hurt")
     others = (options.max_treated, options.max_cost, options.rule) != (None, None, "sharp")
     if others and not options.adverse:
         raise ValueError("--max-treated, --max-cost and --rule need --adverse.")

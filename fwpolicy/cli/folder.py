@@ -1,12 +1,14 @@
 """A fit's folder: what goes in it, and the care that nothing there is lost."""
 
-import io
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
 from fwpolicy.atomic import replacing
+from fwpolicy.inference.criteria import GAIN
+from fwpolicy.report.tree_text import describe_tree
+from fwpolicy.report.wording import amount
 from fwpolicy.result import Result
 from fwpolicy.storage import load
 
@@ -34,14 +36,13 @@ def write_folder(
     """No file takes an earlier one's place until all of them are complete."""
     from fwpolicy import plots
     from fwpolicy.files import encode_table
+    from fwpolicy.plots.export import export
     from fwpolicy.report.page import render
 
-    picture = io.BytesIO()
-    plots.frontier(result).savefig(picture, format="png", dpi=150)
     contents = {
         "report.html": render(result, about).encode(),
-        "summary.txt": f"{result}\n".encode(),
-        "frontier.png": picture.getvalue(),
+        "summary.txt": f"{in_words(result)}\n".encode(),
+        "frontier.png": export(plots.frontier(result), "png"),
         "frontier.csv": encode_table(result.frontier, ".csv"),
         **extra,
     }
@@ -52,6 +53,15 @@ def write_folder(
             draft.write(content)
             draft.flush()
         result.save(folder / RESULT)
+
+
+def in_words(result: Result) -> str:
+    """The summary, and the rule itself where it is a tree."""
+    if result.given_up is None:
+        return str(result)
+    loss = amount(result, GAIN, result.given_up.estimate)
+    tree = describe_tree(result.policy)
+    return f"{result}\n\nThe tree gives up {loss}, against the full policy:\n\n{tree}"
 
 
 def load_result(path: Path) -> Result:

@@ -3,6 +3,7 @@
 import unicodedata
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -26,18 +27,22 @@ class Sheet:
     cells: pd.DataFrame
     delimiter: str | None = None
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [tidy(name) for name in self.cells.columns]
 
+    @cached_property
+    def _keys(self) -> list[str]:
+        return [name_key(name) for name in self.names]
+
     def has(self, name: str) -> bool:
-        return name_key(name) in map(name_key, self.names)
+        return name_key(name) in self._keys
 
     def position(self, name: str) -> int:
         """Case and spacing matter only where they tell two columns apart."""
-        names = self.names
-        found = [i for i, own in enumerate(names) if own == tidy(name)]
-        found = found or [i for i, own in enumerate(names) if name_key(own) == name_key(name)]
+        names, key = self.names, name_key(name)
+        found = [i for i, own in enumerate(self._keys) if own == key]
+        found = [i for i in found if names[i] == tidy(name)] or found
         if len(found) > 1:
             raise ValueError(f"{self.source} has {len(found)} columns named {name!r}. Rename one.")
         if not found:
@@ -59,7 +64,7 @@ class Sheet:
 
 def tidy(text: str) -> str:
     """One spelling of each accent, single spaces, and none at the ends."""
-    visible = text.replace("\u200b", "").replace("\ufeff", "")
+    visible = text.replace("\u200b", "").replace("\ufeff", "").replace("\0", "")
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fwpolicy.files.numbers import MARKS, marks_shown, read_dates, read_numbers
 from fwpolicy.files.sheet import Sheet, tidy
-from fwpolicy.files.words import TRUTH, YES_NO, missing_words, unify
+from fwpolicy.files.words import TRUTH, YES_NO, all_truths, missing_words, unify
 from fwpolicy.study.table import label
 
 _MANY = 20
@@ -62,13 +62,15 @@ class Values:
     def either(self, name: str) -> np.ndarray | pd.Categorical:
         """Numbers or categories. Numbers with a stray word are an error, and never a category."""
         column = self._distinct(name)
-        words = set(column.text.str.lower())
+        words = set(column.text.str.lower().tolist())
+        if not words:
+            warnings.warn(f"Column {name!r} has no values.", stacklevel=2)
         declared = isinstance(self.sheet.column(name).dtype, pd.CategoricalDtype)
         if declared or (words and words <= YES_NO.keys()):
             return self._labels(name, column)
         numbers = self._parse(name, column)
         read = ~np.isnan(numbers)
-        if words <= TRUTH.keys() or read.sum() > _MANY or _mostly(column, read):
+        if all_truths(words) or read.sum() > _MANY or _mostly(column, read):
             return self._only_numbers(
                 name, column, numbers, " If it is a category, use --categorical."
             )
@@ -80,7 +82,7 @@ class Values:
         values = distinct.tolist()
         text = pd.Series([tidy(label(value)) for value in values], dtype="string[pyarrow]")
         stored = np.array([v if isinstance(v, int | float) else np.nan for v in values], float)
-        absent = text.str.lower().isin(missing_words(set(text), self.missing))
+        absent = text.str.lower().isin(missing_words(text.tolist(), self.missing))
         kept = (~absent | text.isin(known)).to_numpy(bool)
         renumbered = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)
         return _Distinct(renumbered[codes], text[kept], stored[kept])
@@ -100,6 +102,9 @@ class Values:
         """The decimal mark: as given, as the column shows it, or as the rest of the file does."""
         if self.decimal:
             return self.decimal
+        usual = self.sheet.delimiter != ";" and "," not in self._marks
+        if usual and not text.str.contains(",", regex=False).any():
+            return "."
         point, comma = (read_numbers(text, mark) for mark in MARKS)
         read_by_point, read_by_comma = (int((~np.isnan(each)).sum()) for each in (point, comma))
         if read_by_point != read_by_comma:
@@ -109,8 +114,6 @@ class Values:
             return "."
         if len(self._marks) == 1:
             return next(iter(self._marks))
-        if self.sheet.delimiter != ";" and not self._marks and "," not in "".join(doubtful):
-            return "."
         raise ValueError(
             f"{self.sheet.source}, column {name!r}: {doubtful.iloc[0]!r} may hold decimals or "
             "thousands. Give the decimal mark, with --decimal . or --decimal ,"

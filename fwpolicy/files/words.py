@@ -1,6 +1,7 @@
 """Words as people write them: for no value, for yes and no, and one label in several cases."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -29,12 +30,17 @@ def missing_words(column: Iterable[str], extra: Iterable[str]) -> set[str]:
     return _MISSING | {word.casefold() for word in extra} | (set() if "+" in column else _DASHES)
 
 
+def all_truths(words: set[str]) -> bool:
+    """Whether these all say yes or no. Letters from both pairs, as in N and F, are labels."""
+    return words <= TRUTH.keys() and not (words & {"t", "f"} and words & {"y", "n"})
+
+
 def unify(counts: Mapping[str, int], known: Sequence[str] = ()) -> dict[str, str]:
     """One spelling for each label: the `known` one, or else the commonest."""
     folded = {word: _fold(word) for word in [*known, *counts]}
     used = set(folded.values())
-    if used <= TRUTH.keys() or {"yes", "no"} <= used:
-        synonyms = TRUTH if used <= TRUTH.keys() else YES_NO
+    if all_truths(used) or {"yes", "no"} <= used:
+        synonyms = TRUTH if all_truths(used) else YES_NO
         folded |= {w: ("no", "yes")[synonyms[f]] for w, f in folded.items() if f in synonyms}
     chosen: dict[str, str] = {}
     for word in [*known, *(word for word, _ in Counter(counts).most_common())]:
@@ -43,4 +49,5 @@ def unify(counts: Mapping[str, int], known: Sequence[str] = ()) -> dict[str, str
 
 
 def _fold(word: str) -> str:
-    return re.sub(r"^([0-9]+)\.0$", r"\1", " ".join(word.split()).casefold())
+    plain = " ".join(unicodedata.normalize("NFKC", word).split()).casefold()
+    return re.sub(r"(?<=[0-9])\.0$|(?<=[a-z])\.$", "", plain)

@@ -1,25 +1,19 @@
 """The report, as a page of its own or as a notebook's view of a result."""
 
 import base64
-import io
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import astuple
 from functools import cache
-from typing import Any
 
-import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from fwpolicy import plots
+from fwpolicy.plots.export import export
 from fwpolicy.report import summary, wording
 from fwpolicy.report.tree_text import describe_tree
 from fwpolicy.result import Result
 from fwpolicy.rules.tree import TreeRule
-
-# Text stays text, so that the browser's fonts draw any script, and one result gives one page.
-_SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "fwpolicy"}
 
 
 def render(result: Result, about: Mapping[str, str] | None = None) -> str:
@@ -61,8 +55,5 @@ def _templates() -> Environment:
 
 
 def _embed(plot: Callable[[Result], Figure], result: Result) -> str:
-    drawing = io.BytesIO()
-    with matplotlib.rc_context(_SVG), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|.* does not support .* natively")
-        plot(result).savefig(drawing, format="svg", metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"
+    drawing = base64.b64encode(export(plot(result), "svg"))
+    return f"data:image/svg+xml;base64,{drawing.decode()}"

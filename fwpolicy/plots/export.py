@@ -1,0 +1,19 @@
+"""A figure as the bytes of a picture."""
+
+import io
+import warnings
+from typing import Any, Literal
+
+import matplotlib
+from matplotlib.figure import Figure
+
+# Text stays text, so that the browser's fonts draw any script, and one figure gives one file.
+_SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "fwpolicy"}
+
+
+def export(figure: Figure, kind: Literal["png", "svg"]) -> bytes:
+    picture = io.BytesIO()
+    with matplotlib.rc_context(_SVG), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|.* does not support .* natively")
+        figure.savefig(picture, format=kind, dpi=150, metadata={"Date": None})
+    return picture.getvalue()

@@ -1,0 +1,94 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fwpolicy.files import Sheet, Values
+from fwpolicy.study.table import as_numbers
+
+
+def values(*cells, beside="", delimiter=",", **options):
+    table = pd.DataFrame({"x": cells, "y": beside}, range(2, len(cells) + 2), dtype="string")
+    return Values(Sheet("study.csv", table, delimiter), **options)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1", "NA", "n/a", ".", "NULL", " ", "-"], [1] + [np.nan] * 6),
+        (["−1,5", "1.234,5", "2e3"], [-1.5, 1234.5, 2000]),
+        (["0,125", "1,234"], [0.125, 1.234]),
+        (["1.234", "2"], [1.234, 2]),
+        (["12%", "7.5 %"], [0.12, 0.075]),
+        (["$1,200.50", "-$3"], [1200.5, -3]),
+        (["TRUE", "false", "1", "No"], [1, 0, 1, 0]),
+    ],
+)
+def test_numbers_as_people_write_them(cells, expected):
+    np.testing.assert_array_equal(values(*cells).either("x"), expected)
+
+
+@given(st.floats(allow_nan=False, allow_infinity=False), st.sampled_from(".,"))
+def test_a_number_is_read_exactly_with_either_mark(number, mark):
+    assert values(repr(number).replace(".", mark), decimal=mark).numbers("x") == [number]
+
+
+@pytest.mark.parametrize(("cell", "delimiter"), [("1,234", ","), ("1.234", ";"), ("1,234", ";")])
+def test_decimals_or_thousands_are_settled_by_the_file_or_the_user_and_never_guessed(
+    cell, delimiter
+):
+    with pytest.raises(ValueError, match="--decimal"):
+        values(cell, delimiter=delimiter).numbers("x")
+    by_comma = 1.234 if "," in cell else 1234
+    assert values(cell, delimiter=delimiter, beside="0,5").numbers("x") == [by_comma]
+    assert values(cell, delimiter=delimiter, decimal=",").numbers("x") == [by_comma]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["0", "1", "refused"], "column 'x', line 4: 'refused' is not a number"),
+        (["5", "10", "none"], "'none' is not a number"),
+        (["5", "10", "no"], "'no' is not a number"),
+        (["5", "10", "inf"], "'inf' is not a number"),
+        (["5", "7", "10%"], "'10%' is not a number"),
+        (["1.5", "2.5", "3,5"], "'3,5' is not a number"),
+        ([*map(str, range(30)), *["not done"] * 70], r"line 32 \(and 69 more\)"),
+        ([f"{i} kg" for i in range(30)], "look like measurements"),
+        (["01/02/2024", "3.4.24"], "look like dates"),
+    ],
+)
+def test_numbers_with_a_stray_word_never_become_a_category(cells, message):
+    with pytest.raises(ValueError, match=message):
+        values(*cells).either("x")
+
+
+def test_more_spellings_of_missing_can_be_named():
+    found = values("5", "-99", "Refused", missing=["-99", "refused"]).either("x")
+    np.testing.assert_array_equal(found, [5, np.nan, np.nan])
+
+
+def test_dates_count_as_they_do_in_a_frame():
+    cells = ["2024-01-31 00:00", "1960-05-01 12:30"]
+    assert list(values(*cells).either("x")) == list(as_numbers(pd.to_datetime(cells), "x"))
+
+
+@pytest.mark.parametrize(
+    "cells", [["none", "low"], ["+", "-"], ["N", "F"], ["yes", "no"], ["5 mg", "10 mg"]]
+)
+def test_labels_that_resemble_something_else_stay_labels(cells):
+    assert list(values(*cells).either("x")) == cells
+
+
+def test_spellings_of_a_label_are_merged_aloud_unless_case_is_kept():
+    cells = ["yes", "yes", "YES", "Y", "no", "unsure"]
+    with pytest.warns(UserWarning, match="'YES' as 'yes'"):
+        assert list(values(*cells).either("x")) == ["yes"] * 4 + ["no", "unsure"]
+    assert list(values(*cells, keep_case=True).either("x")) == cells
+
+
+def test_known_labels_keep_their_spelling():
+    known = ["AA", "Aa", "NA", "3"]
+    with pytest.warns(UserWarning, match="'3.0' as '3'"):
+        assert list(values("Aa", "AA", "NA", "3.0").labels("x", known)) == ["Aa", "AA", "NA", "3"]
