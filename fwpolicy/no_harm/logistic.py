@@ -1,0 +1,89 @@
+"""The paper's equation 2: a logistic policy, optimised directly on estimated scores."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Float
+from scipy.special import softmax
+
+from fwpolicy.frank_wolfe import padded_size
+
+_STEPS = 200
+_RATE = 1.0
+_LARGEST_LOGIT = 30.0
+_FINITE_MAXIMA = 1e-6, 1e6
+
+
+@dataclass(frozen=True)
+class LogisticRule:
+    """`ceiling` × expit(intercept + features·slopes), or × the softmax with several arms."""
+
+    intercepts: Float[np.ndarray, " treated_arms"]
+    slopes: Float[np.ndarray, "features treated_arms"]
+    ceiling: float
+
+    def chances(self, features: np.ndarray) -> Float[np.ndarray, "rows treated_arms"]:
+        logits = np.minimum(self.intercepts + features @ self.slopes, _LARGEST_LOGIT)
+        return self.ceiling * softmax(np.pad(logits, ((0, 0), (1, 0))), axis=1)[:, 1:]
+
+
+def optimise(
+    features: Float[np.ndarray, "rows features"],
+    benefits: Float[np.ndarray, "problems rows treated_arms"],
+    harms: Float[np.ndarray, "problems rows treated_arms"],
+    maxima: Float[np.ndarray, " problems"],
+    weights: Float[np.ndarray, " rows"],
+) -> list[LogisticRule]:
+    """For each problem, the rule with the most mean benefit whose mean harm is within its maximum.
+
+    The class is closed under scaling, as the paper's Theorem 6.4 asks, so any coefficients can be
+    made feasible by lowering the ceiling. Adam climbs the benefit that is left after that. The
+    problem is not concave, so the answer is a local maximum.
+    """
+    centre, scale = features.mean(axis=0), np.maximum(features.std(axis=0), 0.25)
+    design = np.column_stack([np.ones(len(features)), (features - centre) / scale])
+    scores = np.stack([benefits, harms]) * (weights / weights.sum())[:, None]
+    more_rows, more_columns = (padded_size(n) - n for n in design.shape)
+    thetas = _climb(
+        np.pad(design, ((0, more_rows), (0, more_columns))).astype(np.float32),
+        np.pad(scores, ((0, 0), (0, 0), (0, more_rows), (0, 0))).astype(np.float32).swapaxes(2, 3),
+        np.clip(maxima, *_FINITE_MAXIMA).astype(np.float32),
+    )
+    thetas = np.asarray(thetas, dtype=np.float64)[..., : design.shape[1]]
+    rules = []
+    for theta, own, most in zip(thetas, scores.swapaxes(0, 1), maxima, strict=True):
+        slopes = (theta[:, 1:] / scale).T
+        intercepts = theta[:, 0] - centre @ slopes
+        benefit, harm = np.tensordot(own, LogisticRule(intercepts, slopes, 1.0).chances(features))
+        ceiling = (most / harm if harm > most else 1.0) * (benefit > 0)
+        rules.append(LogisticRule(intercepts, slopes, float(ceiling)))
+    return rules
+
+
+@jax.jit
+def _climb(
+    design: Float[Array, "rows columns"],
+    scores: Float[Array, "2 problems treated_arms rows"],
+    maxima: Float[Array, " problems"],
+) -> Float[Array, "problems treated_arms columns"]:
+    # Gradients shrink as the policy sharpens, so Adam must soon forget their early size.
+    adam = optax.adam(optax.warmup_cosine_decay_schedule(0, _RATE, _STEPS // 10, _STEPS), b2=0.9)
+
+    def loss(theta: Array, benefits: Array, harms: Array, most: Array) -> Array:
+        logits = jnp.matmul(theta, design.T, precision="highest")
+        odds = jnp.exp(jnp.minimum(logits, _LARGEST_LOGIT))
+        chances = odds / (1 + odds.sum(axis=0))
+        benefit, harm = (chances * benefits).sum(), (chances * harms).sum()
+        # A loss is not scaled down, or the way to shrink it would be to do more harm.
+        return -jnp.minimum(benefit, benefit * most / jnp.maximum(harm, most))
+
+    def step(carry: tuple[Array, optax.OptState], _: None) -> tuple[tuple, None]:
+        thetas, state = carry
+        updates, state = adam.update(jax.vmap(jax.grad(loss))(thetas, *scores, maxima), state)
+        return (thetas + updates, state), None
+
+    start = jnp.zeros((*scores.shape[1:3], design.shape[1]), design.dtype)
+    return jax.lax.scan(step, (start, adam.init(start)), length=_STEPS)[0][0]
