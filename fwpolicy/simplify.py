@@ -36,7 +36,7 @@ def simplify(result: Result, max_depth: int = 3) -> Result:
     teaches = fitted.nuisances.fold < 2 * fitted.nuisances.folds // 5
     path = learn_trees(fitted, teaches, max_depth)
     judge = replace(fitted, study=replace(study, weights=study.weights * ~teaches))
-    certified = replace(judge, path_for=lambda _: path).certify(fitted.problem)
+    certified = Fitted.certify(replace(judge, path_for=lambda _: path), fitted.problem)
     tree = certified.policy.rule
     assert isinstance(tree, TreeRule)
     encoder, rule = stand_alone(tree, fitted.encoder, path.features, study.weights)
@@ -98,11 +98,11 @@ def _part(study: Study, rows: np.ndarray) -> Study:
 def _given_up(judge: Fitted, tree: TreeRule, features: np.ndarray) -> Estimate:
     """The full policy's gain less the tree's, paired on the rows that certify the tree."""
     gain = judge.problem.criteria[GAIN]
-    chances, optimism = chosen_policy(judge, np.arange(len(features)))
+    chances, optimism = chosen_policy(judge)
     difference = chances - tree.chances(features)
     measures = measure(
         score_study(judge.study, judge.nuisances, {GAIN: gain}),
-        lambda rows: (difference[None, rows], optimism[None, rows]),
+        lambda rows: (difference[:, rows], optimism[:, rows]),
         judge.options.confidence,
     )
     return measures.at(0, GAIN, gain.unit)

@@ -56,7 +56,10 @@ def judge(
     """Estimates for each policy and, if there are two, for the first less the second."""
     chances = np.stack([read_chances(p, name, X, study)[:, 1:] for name, p in policies.items()])
     overlaps = [find_overlap(given, name, X, study) for name, given in policies.items()]
-    optimism = np.stack([o.optimism(study) if o else np.zeros_like(chances[0]) for o in overlaps])
+    optimism = np.zeros_like(chances)
+    for i, overlap in enumerate(overlaps):
+        if overlap:
+            chances[i], optimism[i] = overlap.held_out(chances[i], study)
     if len(policies) == 2:
         chances, optimism = (np.stack([*part, part[0] - part[1]]) for part in (chances, optimism))
 

@@ -9,6 +9,8 @@ from jaxtyping import Float, Int
 
 from fwpolicy.evaluation.given import learned_policy, position
 from fwpolicy.fitted import Fitted
+from fwpolicy.inference.measure import Chances
+from fwpolicy.no_harm.uncertified import PaperRecipe
 from fwpolicy.nuisance.cross_fit import Nuisances
 from fwpolicy.study.digest import Keys, outcome_sizes, row_keys
 from fwpolicy.study.encoding import Encoder
@@ -25,11 +27,15 @@ class Overlap:
     fitted: Fitted
     rows: Int[np.ndarray, " rows"]
 
-    def optimism(self, study: Study) -> Float[np.ndarray, "rows treated_arms"]:
-        """The fitted policy's optimism, under the cohort's arms."""
-        own = chosen_policy(self.fitted, self.rows)[1] * (self.rows >= 0)[:, None]
-        by_arm = np.column_stack([-own.sum(axis=1), own, np.zeros(len(own))])
-        return by_arm[:, [position(arm, self.fitted.study.arms) for arm in study.arms[1:]]]
+    def held_out(
+        self, chances: np.ndarray, study: Study
+    ) -> Float[np.ndarray, "2 rows treated_arms"]:
+        """The policy's `chances` and its optimism, as the fit judged them, by the cohort's arms."""
+        own = np.concatenate(chosen_policy(self.fitted))[:, self.rows]
+        control = np.array([1, 0])[:, None, None] - own.sum(axis=2, keepdims=True)
+        by_arm = np.concatenate([control, own, np.zeros_like(control)], axis=2)
+        moved = by_arm[..., [position(arm, self.fitted.study.arms) for arm in study.arms[1:]]]
+        return np.where(self.rows[:, None] >= 0, moved, [chances, np.zeros_like(chances)])
 
     def nuisances(self, study: Study) -> Nuisances | None:
         """The fit's own models, if the cohort is that very study in some order."""
@@ -54,11 +60,11 @@ class Overlap:
         return Nuisances(known.fold[rows], means, {n: known.chances[n][rows] for n in means})
 
 
-def chosen_policy(fitted: Fitted, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The chances and the optimism, (rows, treated arms), of the policy that a fit chose."""
+def chosen_policy(fitted: Fitted) -> tuple[Chances, Chances]:
+    """The chances and the optimism, at the study's rows, of the one policy that a fit chose."""
     path = fitted.path_for(np.array(list(fitted.problem.maxima.values())))
-    chances, optimism = path.policies(np.array([fitted.level]))(rows)
-    return chances[0], np.zeros_like(chances[0]) if optimism is None else optimism[0]
+    chances, optimism = path.policies(np.array([fitted.level]))(np.arange(fitted.study.rows))
+    return chances, np.zeros_like(chances) if optimism is None else optimism
 
 
 def find_overlap(given: Any, name: str, X: Any, study: Study) -> Overlap | None:
@@ -84,6 +90,8 @@ def find_overlap(given: Any, name: str, X: Any, study: Study) -> Overlap | None:
             f"{refusal}. Use a new cohort, or pass the result of the fit itself while it is in "
             "memory, which corrects for that. A saved or simplified result has its own estimates."
         )
+    if isinstance(fitted, PaperRecipe):
+        raise ValueError(f"{refusal}, and its method holds no fold out. Use a new cohort.")
     if study.clusters is not None and fitted.study.clusters is None:
         raise ValueError(f"{refusal}, and its folds split these clusters. Fit with clusters=.")
     own = fitted.study.features[:, fitted.study.encoder.select(fingerprint.encoder.names)[1]]

@@ -11,13 +11,13 @@ from jaxtyping import Float
 from fwpolicy.inference.measure import Policies
 from fwpolicy.rules.prices import relative_prices
 from fwpolicy.rules.sharp import find_switches
+from fwpolicy.rules.sharp_path import CEILING
 from fwpolicy.rules.tree import TreeRule
 from fwpolicy.rules.tree_growth import Grower, fill, prune
 from fwpolicy.rules.tree_questions import list_questions
 from fwpolicy.study.encoding import Encoder
 
 _PRICES = 16
-_CEILING = 100.0
 _SOFTNESSES = (0.05, 0.5)
 _STEPS = 40
 _FRACTIONS = np.arange(1, 20) / 20
@@ -86,7 +86,7 @@ def _mixes(contrasts: Contrasts, budgets: np.ndarray, weights: np.ndarray) -> li
 
 def _prices(values: np.ndarray) -> np.ndarray:
     """Zero, and prices spread evenly among those at which a row takes an arm."""
-    entries = find_switches(values, _CEILING).enter
+    entries = find_switches(values, CEILING).enter
     entries = np.append(entries[entries > 0], 0)
     return np.unique([0, *np.quantile(entries, np.arange(1, _PRICES) / _PRICES)])
 
@@ -100,11 +100,11 @@ def _assignments(
 ) -> Iterator[Candidate]:
     """The sharp rule on the leaves as its price falls, and the part-way steps in between."""
     sizes, totals = members.sum(axis=1), np.tensordot(members, contrasts, 1)
-    switches = find_switches(mix @ totals / sizes[:, None, None], _CEILING)
+    switches = find_switches(mix @ totals / sizes[:, None, None], CEILING)
     prices = np.unique([0, *switches.enter.ravel(), *switches.leave.ravel()])[::-1]
     steps = switches.chances(np.column_stack([prices, prices, np.zeros_like(prices)]))
     for price, (before, after) in zip(prices, pairwise(steps), strict=False):
-        shadow = min(price, _CEILING) * mix[1, 1:] / mix[0, 0]
+        shadow = min(price, CEILING) * mix[1, 1:] / mix[0, 0]
         for fractions, toll in (([1.0], 0.0), (_FRACTIONS, _DRAWING_TOLL)):
             leaves = (before + np.multiply.outer(fractions, after - before)).round(2)
             count = sum(not node.branches for node in fill(shape, iter(leaves[0])).nodes())

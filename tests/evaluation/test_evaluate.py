@@ -191,3 +191,19 @@ def test_a_learned_policy_meets_a_cohort_with_other_arms(overfitted):
     roles["treatment"] = np.arange(1000) % 3
     found = fw.evaluate(result, X, **roles, learners=DummyRegressor())
     assert found.share_treated == pytest.approx(result.policy.predict(X).mean())
+
+
+def test_a_smooth_rule_is_judged_as_its_fit_judged_it():
+    X, roles = cohort(0)
+    roles["outcome"] = roles["outcome"] + roles["treatment"] * X.x0.to_numpy()
+    result = fw.fit(X, **roles, max_harm=0.5, rule="smooth", lambdas=[0], betas=[0])
+    assert result.share_treated > 0
+    np.testing.assert_allclose(numbers(fw.evaluate(result, X, **roles)), numbers(result))
+
+
+def test_a_method_without_held_out_folds_is_refused():
+    X, roles = cohort(0)
+    roles = {"treatment": roles["treatment"], "outcome": roles["outcome"] > 0}
+    result = fw.fit_no_harm(X, **roles, max_harm=0.1, method="paper")
+    with pytest.raises(ValueError, match="holds no fold out"):
+        fw.share_hurt(result, X, **roles)

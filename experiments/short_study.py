@@ -1,0 +1,41 @@
+"""The command line of a simulation that writes one Markdown page."""
+
+import argparse
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from experiments.runner import Task, draws, run
+from experiments.truth import too_many_breaches
+
+
+def main(
+    name: str, task: Task, scenarios: Iterable[str], page: Callable[[pd.DataFrame], str]
+) -> None:
+    parser = argparse.ArgumentParser(f"python -m experiments.{name}")
+    parser.add_argument("--draws", type=int, default=200, help="studies for each line of the table")
+    parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--out", type=Path, default=Path("paper_figures"))
+    arguments = parser.parse_args()
+    rows = run(name, task, draws(scenarios, range(arguments.draws)), arguments.workers)
+    text = f"{page(rows)}\n\nWritten by `{parser.prog} --draws {arguments.draws}`.\n"
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    (arguments.out / f"{name}.md").write_text(text, encoding="utf-8")
+    print(text)
+
+
+def count(flags: pd.Series) -> str:
+    flags = flags.dropna()
+    return f"{int(flags.sum())} of {len(flags)}" if len(flags) else ""
+
+
+def mean(values: pd.Series) -> str:
+    """The mean, with its standard error."""
+    return f"{values.mean():.3f} ({values.sem():.3f})"
+
+
+def verdict(what: str, flags: dict[str, pd.Series]) -> str:
+    excess = too_many_breaches({name: each.astype(bool) for name, each in flags.items()})
+    where = ", ".join(["pooled"] * excess.pooled + excess.scenarios) or "nowhere"
+    return f"{what} significantly above 5% (pooled, or alone after Holm's adjustment): {where}."
