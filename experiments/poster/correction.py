@@ -20,7 +20,7 @@ from fwpolicy.rules.smooth_path import SmoothPath
 _SCENARIO = "binary"
 _LEARNERS = {
     "default": None,
-    "50 nearest": KNeighborsRegressor(50),
+    "k-NN": KNeighborsRegressor(50),
     "constant": DummyRegressor(),
 }
 _CORRECTIONS = {"none": GREY, "sieve": BLUE, "targeting": arm_colour(2)}
@@ -55,7 +55,7 @@ def measure(setting: Setting) -> pd.DataFrame:
                 {"learners": name, "method": method}
                 | score(_SCENARIO, refit(plain, correction=method))
                 | _errors(refit(plain, correction=method, lambdas=LAMBDAS), setting.rows)
-                for method in _CORRECTIONS
+                for method in setting.corrections
             ]
     return pd.DataFrame(rows)
 

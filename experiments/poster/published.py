@@ -102,6 +102,7 @@ def _draw_policies(study: Simulation, paths: Paths) -> Figure:
 
 def _scatter(axes: Axes, study: Simulation, chances: np.ndarray) -> PathCollection:
     x1, x2 = study.X[:, :2].T
+    axes.set_facecolor("0.85")
     return axes.scatter(
         x1, x2, s=14, c=chances, cmap="bwr", vmin=0, vmax=1, linewidths=0, antialiased=False
     )

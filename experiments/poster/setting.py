@@ -29,6 +29,7 @@ class Setting:
     compared_rows: int | None
     compared_betas: tuple[float, ...] | None
     learners: tuple[str, ...]
+    corrections: tuple[str, ...]
     econml: bool
 
 
@@ -39,7 +40,8 @@ FULL = Setting(
     scenarios=MAIN,
     compared_rows=None,
     compared_betas=None,
-    learners=("default", "50 nearest", "constant"),
+    learners=("default", "k-NN", "constant"),
+    corrections=("none", "sieve", "targeting"),
     econml=True,
 )
 QUICK = Setting(
@@ -50,6 +52,7 @@ QUICK = Setting(
     compared_rows=1000,
     compared_betas=(BETA,),
     learners=("constant",),
+    corrections=("none", "sieve"),
     econml=False,
 )
 
