@@ -19,7 +19,7 @@ def figures(setting: Setting) -> dict[str, Figure]:
         own = rows[rows.method == method].groupby("scenario", sort=False)
         axes.bar_label(bars, fmt="%.2f", fontsize=8, padding=1)
         axes.bar_label(bars, own.breach.sum(), label_type="center", color="white", fontsize=9)
-    inside = f"In each bar: breaches of the limit, out of {setting.draws}"
+    inside = f"In each bar: breaches in {setting.draws} draws"
     label(axes, inside, "share of the best gain", "Certified gain")
     add_legend(figure)
     return {"comparison": figure}
