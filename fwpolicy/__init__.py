@@ -8,11 +8,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fwpolicy import correction, datasets
+    from fwpolicy import correction, datasets, plots
     from fwpolicy.adverse import fit
     from fwpolicy.correction import correct
+    from fwpolicy.evaluation import evaluate, share_hurt
     from fwpolicy.frank_wolfe import solve
     from fwpolicy.inference.measure import Estimate
+    from fwpolicy.no_harm import fit_no_harm
     from fwpolicy.policy import Policy, UnfamiliarValuesWarning
     from fwpolicy.result import Result
     from fwpolicy.storage import load
@@ -39,8 +41,12 @@ __all__ = [
     "correct",
     "correction",
     "datasets",
+    "evaluate",
     "fit",
+    "fit_no_harm",
     "load",
+    "plots",
+    "share_hurt",
     "solve",
 ]
 

@@ -45,12 +45,17 @@ class Facts:
     binary_outcome: bool
     lower_is_better: bool
     hurt_bound: str | None
-    digest: str
-    """Recognises the study again, whatever the order of its rows."""
+    rho: float
+    charges_cost: bool
+    """With ρ below 1 or a cost, the gain is a net reward."""
     seed: int
     versions: dict[str, str]
     diagnostics: Diagnostics
-    covariates: tuple[str, ...] = ()
+    covariates: tuple[str, ...]
+
+    @property
+    def net_reward(self) -> bool:
+        return self.charges_cost or self.rho != 1
 
     @property
     def rows(self) -> int:

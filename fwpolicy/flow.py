@@ -12,9 +12,10 @@ from fwpolicy.nuisance.folds import assign_folds
 from fwpolicy.options import Options
 from fwpolicy.problem import Problem
 from fwpolicy.result import Result
+from fwpolicy.rules.design import MOST_ROWS
 from fwpolicy.rules.lessons import Lessons, prepare_lessons
 from fwpolicy.rules.sharp_path import SharpPath, learn_rankings
-from fwpolicy.rules.smooth_grid import MOST_ROWS, outcome_spans, solve_grid
+from fwpolicy.rules.smooth_grid import outcome_spans, solve_grid
 from fwpolicy.rules.smooth_path import SmoothPath
 from fwpolicy.rules.smooth_targeting import Evidence
 from fwpolicy.study.study import Study

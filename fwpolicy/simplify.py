@@ -12,6 +12,7 @@ from fwpolicy.inference.measure import Estimate, measure
 from fwpolicy.nuisance.cross_fit import cross_fit
 from fwpolicy.nuisance.folds import assign_folds
 from fwpolicy.result import Result
+from fwpolicy.rules.design import MOST_ROWS
 from fwpolicy.rules.lessons import prepare_lessons
 from fwpolicy.rules.sharp_path import burdens
 from fwpolicy.rules.tree import TreeRule, stand_alone
@@ -19,7 +20,6 @@ from fwpolicy.rules.tree_path import TreePath, find_trees
 from fwpolicy.study.study import Study
 
 MAX_DEPTH = 5
-_MOST_ROWS = 12_288
 
 
 def simplify(result: Result, max_depth: int = 3) -> Result:
@@ -76,9 +76,9 @@ def learn_trees(fitted: Fitted, teaches: np.ndarray, depth: int) -> TreePath:
     budgets = np.maximum(maxima - reserves.mean(axis=0), maxima / 10)
 
     features = fitted.study.features[:, fitted.study.encoder.select(fitted.encoder.names)[1]]
-    used = rows[lessons.rows[:_MOST_ROWS]]
+    used = rows[lessons.rows[:MOST_ROWS]]
     taught, weights = features[used], fitted.study.weights[used]
-    trees = find_trees(fitted.encoder, taught, contrasts[:_MOST_ROWS], budgets, weights, depth)
+    trees = find_trees(fitted.encoder, taught, contrasts[:MOST_ROWS], budgets, weights, depth)
     return TreePath(trees, taught, features)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from fwpolicy.cli.as_json import describe_result, show_json
 from fwpolicy.cli.console import note, show
-from fwpolicy.cli.folder import NAMES, in_words, write_folder
+from fwpolicy.cli.folder import NAMES, write_folder
 from fwpolicy.result import Result
 
 
@@ -17,5 +17,5 @@ def finish(
     if options.json:
         show_json(describe_result(result) | {"files": [str(options.out / name) for name in names]})
     else:
-        show(in_words(result))
+        show(str(result))
         note(f"Wrote {', '.join(names)} in {options.out}. Open report.html first.")

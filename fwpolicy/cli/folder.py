@@ -6,9 +6,6 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from fwpolicy.atomic import replacing
-from fwpolicy.inference.criteria import GAIN
-from fwpolicy.report.tree_text import describe_tree
-from fwpolicy.report.wording import amount
 from fwpolicy.result import Result
 from fwpolicy.storage import load
 
@@ -41,7 +38,7 @@ def write_folder(
 
     contents = {
         "report.html": render(result, about).encode(),
-        "summary.txt": f"{in_words(result)}\n".encode(),
+        "summary.txt": f"{result}\n".encode(),
         "frontier.png": export(plots.frontier(result), "png"),
         "frontier.csv": encode_table(result.frontier, ".csv"),
         **extra,
@@ -53,15 +50,6 @@ def write_folder(
             draft.write(content)
             draft.flush()
         result.save(folder / RESULT)
-
-
-def in_words(result: Result) -> str:
-    """The summary, and the rule itself where it is a tree."""
-    if result.given_up is None:
-        return str(result)
-    loss = amount(result, GAIN, result.given_up.estimate)
-    tree = describe_tree(result.policy)
-    return f"{result}\n\nThe tree gives up {loss}, against the full policy:\n\n{tree}"
 
 
 def load_result(path: Path) -> Result:

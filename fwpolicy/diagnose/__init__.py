@@ -7,10 +7,10 @@ import numpy as np
 
 from fwpolicy.diagnose.gather import diagnose
 from fwpolicy.facts import Facts
+from fwpolicy.inference.criteria import GAIN
 from fwpolicy.nuisance.cross_fit import Nuisances
 from fwpolicy.policy import Policy
 from fwpolicy.problem import Problem
-from fwpolicy.study.digest import digest
 from fwpolicy.study.study import OUTCOME, Study
 
 
@@ -35,7 +35,8 @@ def gather_facts(
         binary_outcome=outcome.binary and outcome.unit == 1,
         lower_is_better=study.lower_is_better,
         hurt_bound=next((form for form in forms if form in ("u", "w")), None),
-        digest=digest(study),
+        rho=float(problem.criteria[GAIN].rho),
+        charges_cost=bool(np.any(problem.criteria[GAIN].offset)),
         seed=seed,
         versions=dict(_versions()),
         diagnostics=diagnose(study, nuisances, policy, seed),

@@ -32,6 +32,7 @@ class Cohort:
     held_out: bool
     """Whether a policy was learned from these rows, and was judged through its held-out folds."""
     caveat: str | None
+    net_reward: bool = False
 
 
 def read_cohort(

@@ -42,8 +42,10 @@ def walk(
     after = coarse.last + 1
     between = np.linspace(levels[coarse.last], levels[after], _REFINEMENTS + 2)[1:-1]
     finer = measure(scores, path(between), confidence).table
-    table = np.concatenate([measures.table[:after], finer, measures.table[after:]])
-    return _stop(np.insert(levels, after, between), Measures(scores.names, table), maxima)
+    # A path with few distinct policies repeats them between its levels.
+    new = ~np.isclose(finer, [measures.table[coarse.last], *finer[:-1]], 1e-12, 0).all(axis=(1, 2))
+    table = np.insert(measures.table, after, finer[new], axis=0)
+    return _stop(np.insert(levels, after, between[new]), Measures(scores.names, table), maxima)
 
 
 def _stop(levels: np.ndarray, measures: Measures, maxima: Mapping[str, float]) -> Walk:

@@ -1,10 +1,13 @@
 """A result in words that a clinician can read."""
 
+from dataclasses import astuple
 from textwrap import fill
 from typing import TYPE_CHECKING
 
 from fwpolicy.inference.criteria import COST, GAIN, HURT, TREATED
-from fwpolicy.report.wording import amount, describe, percent, scaled
+from fwpolicy.report.tree_text import describe_tree
+from fwpolicy.report.wording import amount, arm_name, describe, listed, percent, scaled
+from fwpolicy.rules.smooth import SmoothRule
 
 if TYPE_CHECKING:
     from fwpolicy.result import Result
@@ -15,6 +18,8 @@ _WIDTH = 88
 def summarise(result: "Result") -> str:
     paragraphs = [fill(conclusion(result), _WIDTH)]
     if result.chosen:
+        if result.given_up is not None:
+            paragraphs.append(describe_tree(result.policy))
         paragraphs.append(_table(result))
     for sentences in (findings(result), notes(result)):
         bullets = (fill(s, _WIDTH, initial_indent="- ", subsequent_indent="  ") for s in sentences)
@@ -23,17 +28,26 @@ def summarise(result: "Result") -> str:
 
 
 def conclusion(result: "Result") -> str:
-    limits = " and ".join(amount(result, n, lim.maximum) for n, lim in result.limits.items())
+    limits = listed([amount(result, name, limit.maximum) for name, limit in result.limits.items()])
+    limits = f"the limit{'s' * (len(result.limits) > 1)} of {limits}"
     if not result.chosen:
         return f"Treat nobody. {_why_nobody(result, limits)}"
-    arms = result.policy.arms
-    others = " or ".join(map(repr, arms[1:]))
-    action = "Treat" if arms == (0, 1) else f"Give {others} rather than {arms[0]!r} to"
-    share = f"{action} the {percent(result.share_treated)} of people whom this policy picks."
+    drawn = isinstance(result.policy.rule, SmoothRule)
+    control, *arms = map(arm_name, result.policy.arms)
+    picked = f"the {percent(result.share_treated)} of people whom this policy "
+    picked += "draws by lot, each with a chance of their own" if drawn else "picks"
+    if len(arms) > 1:
+        shares = zip(arms, result.facts.diagnostics.arm_shares[1:], strict=True)
+        doses = listed([f"{arm} for about {percent(part)}" for arm, part in shares])
+        share = f"Treat {picked}: {doses} of everyone. The rest get {control}."
+    elif result.policy.arms == (0, 1):
+        share = f"Treat {picked}."
+    else:
+        share = f"Give {arms[0]} rather than {control} to {picked}."
     if not result.certified:
-        return f"{share} NOT CERTIFIED for the limit of {limits}. {result.caveat}"
+        return f"{share} NOT CERTIFIED for {limits}. {result.caveat}"
     confidence = f"{100 * result.confidence:g}%"
-    return f"{share} With {confidence} confidence, it stays within the limit of {limits}."
+    return f"{share} With {confidence} confidence, it stays within {limits}."
 
 
 def _why_nobody(result: "Result", limits: str) -> str:
@@ -43,27 +57,24 @@ def _why_nobody(result: "Result", limits: str) -> str:
     name, after = failed[0], result.passed + 1
     bound = amount(result, name, result.path[name][after, 2])
     return (
-        f"No policy with any expected gain can be certified within the limit of {limits}. Even "
+        f"No policy with any expected gain can be certified within {limits}. Even "
         f"treating {percent(result.path[TREATED][after, 0])} of people has an upper bound of "
-        f"{bound}: the study has too few rows, or too few in one arm, to rule out that much. A "
-        "larger study or a higher limit is needed."
+        f"{bound}, so this study cannot rule out that the limit is passed. That takes a higher "
+        "limit, or more rows in the smaller arm."
+        + " Larger lambdas would give safer policies."
+        * isinstance(result.policy.rule, SmoothRule)
     )
 
 
 def _table(result: "Result") -> str:
-    lines = [("Against treating nobody", "estimate", "at least", "at most", "limit")]
+    lines = [["Against treating nobody", "estimate", "at least", "at most", "limit"]]
     for name, value in result.estimates.items():
         if name != TREATED or name in result.limits:
-            numbers = [value.estimate, value.lower, value.upper]
-            cells = [scaled(result, name, number) for number in numbers]
-            limit = (
-                scaled(result, name, result.limits[name].maximum) if name in result.limits else ""
-            )
-            lines.append((describe(result, name), *cells, limit))  # type: ignore[arg-type]
+            limit = [result.limits[name].maximum] if name in result.limits else []
+            numbers = (scaled(result, name, number) for number in [*astuple(value), *limit])
+            lines.append([describe(result, name), *numbers])
     width = max(len(line[0]) for line in lines)
-    rows = [
-        (line[0].ljust(width) + "".join(f"{c:>10}" for c in line[1:])).rstrip() for line in lines
-    ]
+    rows = [words.ljust(width) + "".join(f" {n:>9}" for n in numbers) for words, *numbers in lines]
     level = f"{100 * result.confidence:g}%"
     return "\n".join([*rows, f"Each bound is one-sided, at {level} confidence."])
 
@@ -72,9 +83,11 @@ def findings(result: "Result") -> list[str]:
     """What the study does and does not show."""
     found = []
     if result.chosen:
-        for name, harm in result.harms.items():
-            among = amount(result, name, harm.estimate / result.share_treated, "treated")
-            found.append(f"Among those treated, that is about {among}.")
+        among = [
+            amount(result, name, harm.estimate / result.share_treated, "treated")
+            for name, harm in result.harms.items()
+        ]
+        found.append(f"Among those treated, the harm is about {listed(among)}.")
         found += [_binding(result, name) for name in result.limits]
         found.append(
             "The gain is distinguishable from zero."
@@ -82,11 +95,18 @@ def findings(result: "Result") -> list[str]:
             else "The gain is not distinguishable from zero: the policy may do no good."
         )
         found.append(_personalising(result))
+    if result.given_up is not None:
+        found.append(
+            f"The tree gives up {amount(result, GAIN, result.given_up.estimate)} of the full "
+            "policy's gain. Its figures come from rows that did not shape it."
+        )
     for arm, all_of in zip(result.policy.arms[1:], result.everyone, strict=True):
         costs = [amount(result, n, all_of[n].estimate) for n in result.limits if n != TREATED]
-        action = "Treating everyone" if result.policy.arms == (0, 1) else f"Giving {arm!r} to all"
-        gain = amount(result, GAIN, all_of[GAIN].estimate)
-        found.append(f"{action} would gain {gain}, at {' and '.join(costs)}.")
+        plain = result.policy.arms == (0, 1)
+        action = "Treating everyone" if plain else f"Giving {arm_name(arm)} to everyone"
+        gain = all_of[GAIN].estimate
+        effect = f"{'gain' if gain >= 0 else 'lose'} {amount(result, GAIN, abs(gain))}"
+        found.append(f"{action} would {effect}, with {listed(costs)}.")
     return found
 
 
@@ -94,7 +114,9 @@ def _binding(result: "Result", name: str) -> str:
     limit = result.limits[name]
     subject = "The limit" if len(result.limits) == 1 else f"The limit on {name!r}"
     if not limit.binds:
-        return f"{subject} does not bind: a higher one would give the same policy."
+        return f"{subject} does not bind: it is not what holds the policy back."
+    if not limit.price:
+        return f"{subject} binds."
     bought = amount(result, GAIN, limit.price * limit.maximum / 10)
     return f"{subject} binds. By the models, raising it by a tenth would gain a further {bought}."
 
@@ -116,13 +138,12 @@ def _personalising(result: "Result") -> str:
 def notes(result: "Result") -> list[str]:
     """The study, and what the result assumes of it."""
     facts = result.facts
-    arms = ", ".join(
-        f"{a!r}: {n:,}" for a, n in zip(result.policy.arms, facts.arm_rows, strict=True)
-    )
-    rows = f"{facts.rows:,} {'weighted ' * facts.weighted}rows"
+    counts = zip(result.policy.arms, facts.arm_rows, strict=True)
+    arms = ", ".join(f"{count:,} in arm {arm_name(arm)}" for arm, count in counts)
     clusters = f" in {facts.clusters:,} clusters" if facts.clusters else ""
-    events = ", ".join(f"{sum(totals):,.0f} {name} events" for name, totals in facts.events.items())
-    said = [f"The study has {rows}{clusters} (arm {arms}){events and ' and '}{events}."]
+    rows = f"{facts.rows:,} {'weighted ' * facts.weighted}rows{clusters} ({arms})"
+    events = [f"{sum(totals):,.0f} {name} events" for name, totals in facts.events.items()]
+    said = [f"The study has {listed([rows, *events])}."]
     said += [
         f"{count:,} rows lack a value for {name}. Similar rows are weighted to stand in for them, "
         "which assumes that the covariates and the arm explain who is missing."
@@ -132,7 +153,12 @@ def notes(result: "Result") -> list[str]:
     if facts.unsupported:
         said.append(
             f"For {percent(facts.unsupported)} of people an arm is all but never seen. The bounds "
-            "assume the worst about that arm for them."
+            "assume the worst about that arm for them, and so do the estimates of harm."
+        )
+    if facts.net_reward:
+        said.append(
+            "The gain is a net reward, not a count of people helped: a good outcome counts 1 under "
+            f"treatment, less any cost of treating, and {facts.rho:g} without treatment."
         )
     if HURT in result.estimates and facts.hurt_bound == "u":
         said.append(

@@ -1,10 +1,13 @@
 """Each criterion's name and units, the same in text and in plots."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fwpolicy.inference.criteria import COST, GAIN, HURT, TREATED
+from fwpolicy.study.checks import Arm
+from fwpolicy.study.table import label
 
 if TYPE_CHECKING:
     from fwpolicy.result import Result
@@ -16,16 +19,18 @@ def factor(result: "Result", name: str) -> int:
 
 
 def unit(result: "Result", name: str, among: str = "people") -> str:
-    if name == GAIN and not result.facts.binary_outcome:
-        return f"{'fall' if result.facts.lower_is_better else 'rise'} in the mean outcome"
+    facts = result.facts
+    if name == COST:
+        return "cost per person"
+    if name == GAIN and not facts.binary_outcome:
+        return f"{'fall' if facts.lower_is_better else 'rise'} in the mean outcome"
+    outcomes = "fewer bad outcomes" if facts.lower_is_better else "more good outcomes"
     nouns = {
-        GAIN: "fewer bad outcomes" if result.facts.lower_is_better else "more good outcomes",
+        GAIN: "net reward" if facts.net_reward else outcomes,
         HURT: "hurt",
         TREATED: "treated",
         "adverse": "extra adverse events",
     }
-    if name == COST:
-        return "cost per person"
     return f"{nouns.get(name, f'extra {name} events')} per 1,000 {among}"
 
 
@@ -39,7 +44,19 @@ def scaled(result: "Result", name: str, value: float) -> str:
 
 
 def amount(result: "Result", name: str, value: float, among: str = "people") -> str:
-    return f"{scaled(result, name, value)} {unit(result, name, among)}"
+    """A quantity with its units. A gain is worded to follow the verb "gain"."""
+    number = scaled(result, name, value)
+    if name == GAIN:
+        return f"{number} {'per 1,000' if result.facts.binary_outcome else 'in the mean outcome'}"
+    return f"{number} {unit(result, name, among)}"
+
+
+def listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def arm_name(arm: Arm) -> str:
+    return repr(arm) if isinstance(arm, str) else label(arm)
 
 
 def percent(share: float) -> str:

@@ -8,10 +8,10 @@ import numpy as np
 from jaxtyping import Float
 
 from fwpolicy.correction import sieve
-from fwpolicy.frank_wolfe import padded_size
 from fwpolicy.inference.criteria import GAIN, Criterion
 from fwpolicy.inference.scores import Observations, expected_noise
 from fwpolicy.nuisance.cross_fit import Nuisances
+from fwpolicy.rules.design import pad
 from fwpolicy.study.study import Study
 
 _MOST_ROWS = 98_304
@@ -91,12 +91,6 @@ def _view(seen: Observations, rows: np.ndarray, weights: np.ndarray) -> Observat
         chances=seen.chances[rows],
         weights=weights,
     )
-
-
-def pad(array: np.ndarray, *axes: int) -> np.ndarray:
-    """Zeros up to the next compiled size along `axes`, with reals in float32."""
-    widths = [(0, padded_size(n) - n if i in axes else 0) for i, n in enumerate(array.shape)]
-    return np.pad(array.astype(np.float32) if array.dtype.kind == "f" else array, widths)
 
 
 def _correct(

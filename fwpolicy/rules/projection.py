@@ -11,11 +11,10 @@ import numpy as np
 from jaxtyping import Float
 
 from fwpolicy.frank_wolfe import PROJECTION, Solution, minimise
-from fwpolicy.rules.lessons import pad
+from fwpolicy.rules.design import MOST_ROWS, Design, pad
 from fwpolicy.rules.surfaces import Surfaces
 
 _SPREAD = 0.1
-_MOST_ROWS = 12_288
 
 
 def project(
@@ -34,30 +33,18 @@ def project(
     lanes = np.flatnonzero(spread.any(axis=0)) if spread.any() else np.arange(1)
     targets = (centred * _SPREAD / np.where(spread > 0, spread, np.inf)[:, None])[..., lanes]
 
-    centre, scale = features.mean(axis=0), np.maximum(features.std(axis=0), 0.25)
-    first = slice(_MOST_ROWS)
-    design = np.column_stack([np.ones(len(features[first])), (features[first] - centre) / scale])
-    solved = _minimise_by_fold(
-        pad(design, 0, 1), pad(targets[:, first], 1), pad(weights[:, first], 1)
-    )
-    thetas = np.asarray(solved.thetas, dtype=np.float64)[..., : design.shape[1]]
-    coefficients = np.zeros((folds, thetas.shape[1], flat.shape[-1]))
+    design = Design(features[:MOST_ROWS])
+    by_fold = (pad(part[:, :MOST_ROWS], 1) for part in (targets, weights))
+    solved = _minimise_by_fold(design.matrix, *by_fold)
+    coefficients = np.zeros((folds, solved.thetas.shape[1], flat.shape[-1]))
     coefficients[..., lanes] = np.asarray(solved.coefficients).transpose(0, 2, 1)
     coefficients *= spread[:, None] / _SPREAD
-
-    surfaces = []
-    for theta, coefficient, offset in zip(thetas, coefficients, offsets, strict=True):
-        used = coefficient.any(axis=1)
-        slopes = (theta[used, 1:] / scale).T
-        surfaces.append(
-            Surfaces(
-                theta[used, 0] - centre @ slopes,
-                slopes,
-                coefficient[used].reshape(used.sum(), *shape),
-                offset.reshape(shape),
-            )
+    return [
+        design.surfaces(thetas, own.reshape(-1, *shape), offset.reshape(shape))
+        for thetas, own, offset in zip(
+            np.asarray(solved.thetas), coefficients, offsets, strict=True
         )
-    return surfaces
+    ]
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

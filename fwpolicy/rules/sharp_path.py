@@ -67,9 +67,9 @@ class _Ray:
 class SharpPath:
     """The rule that is shipped, which averages the folds' rankings, beside each fold's own.
 
-    The shipped rule saw every row, so it looks too good on them. So do the folds' rules, on average
-    by as much, and for them the excess can be measured: it is their mean on a row less that of the
-    one rule that never saw the row. `policies` hands that difference on as the optimism.
+    The shipped rule saw every row, so it looks too good on them. The folds' rules show by how
+    much: compare, on each row, the one rule that never saw it with the mean of those that did.
+    `policies` hands that difference on as the optimism.
     """
 
     def __init__(
@@ -96,7 +96,7 @@ class SharpPath:
             chances = self.shipped.switches[rows].chances(shipped_cuts)
             optimism = np.zeros_like(chances)
             for j, (ray, cuts) in enumerate(zip(self.by_fold, fold_cuts, strict=True)):
-                sign = (self.fold[rows, None] == j) - 1 / len(fold_cuts)
+                sign = np.where(self.fold[rows, None] == j, 1, -1 / (len(fold_cuts) - 1))
                 optimism += sign * ray.switches[rows].chances(cuts)
             return chances, optimism * treats_anyone
 

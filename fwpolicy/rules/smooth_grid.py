@@ -8,13 +8,13 @@ import numpy as np
 from jaxtyping import Float
 
 from fwpolicy.frank_wolfe import Settings, Solution, minimise
-from fwpolicy.rules.lessons import Lessons, pad
+from fwpolicy.rules.design import MOST_ROWS, Design, pad
+from fwpolicy.rules.lessons import Lessons
 from fwpolicy.rules.smooth import chance
 from fwpolicy.rules.smooth_targeting import Evidence, target_grid
 from fwpolicy.rules.surfaces import Surfaces
 from fwpolicy.study.study import OUTCOME, Study
 
-MOST_ROWS = 12_288
 _BETAS = (0.0, 0.05, 0.1, 0.25, 0.5)
 # Values of λ times the mean size of the harm. At 8, no benefit pays for a harm of that size.
 _COSTS = (0.0, 0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 32.0, 64.0)
@@ -71,21 +71,17 @@ def solve_grid(
     lane_lambdas = falling_lambdas.repeat(len(falling_betas), axis=1)
     lane_betas = np.tile(falling_betas, falling_lambdas.shape[1])
 
-    centre, scale = features.mean(axis=0), np.maximum(features.std(axis=0), 0.25)
-    design = pad(np.column_stack([np.ones(len(features)), (features - centre) / scale]), 0, 1)
+    design = Design(features)
     curves: list[list[Curve]] = []
     for j, unit in enumerate(units):
-        grid = design, pad(weights[j], 0), pad(lane_lambdas[j]), pad(lane_betas)
+        grid = design.matrix, pad(weights[j], 0), pad(lane_lambdas[j]), pad(lane_betas)
         own = pad(contrasts[j].T[:, None], 2)
         if evidence is not None:
             own = target_grid(_solve_lanes, grid, own, evidence.for_fold(j, unit))
         solved = _solve_lanes(own, *grid)
-        thetas = np.asarray(solved.thetas, dtype=np.float64)[:, : 1 + len(centre)]
-        slopes = (thetas[:, 1:] / scale).T
         coefficients = np.asarray(solved.coefficients, dtype=np.float64).T[..., None]
-        lanes = Surfaces(
-            thetas[:, 0] - centre @ slopes, slopes, coefficients, np.zeros((len(lane_betas), 1))
-        )
+        offsets = np.zeros((len(lane_betas), 1))
+        lanes = design.surfaces(np.asarray(solved.thetas), coefficients, offsets)
         chances = chance(lanes(features)[..., 0], lane_betas).T
         gains, harms = (chances * np.asarray(own)[..., : len(features)]) @ shares[j] * unit[:, None]
         spreads = np.sqrt(chances**2 @ (shares[j] * lessons.variances[j, :MOST_ROWS, 1, 0]))

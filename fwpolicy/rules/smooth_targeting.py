@@ -16,7 +16,8 @@ from fwpolicy.frank_wolfe.hull import atom_values
 from fwpolicy.frank_wolfe.rows import matmul
 from fwpolicy.inference.criteria import Criterion
 from fwpolicy.nuisance.cross_fit import Nuisances
-from fwpolicy.rules.lessons import observe, pad
+from fwpolicy.rules.design import pad
+from fwpolicy.rules.lessons import observe
 from fwpolicy.study.study import Study
 
 

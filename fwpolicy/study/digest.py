@@ -73,11 +73,6 @@ def fingerprints(study: Study, encoder: Encoder) -> tuple[Fingerprint, ...]:
     return tuple(_fingerprint(study, names) for names in views)
 
 
-def digest(study: Study) -> str:
-    """A hash of the covariates, arms and outcomes, whatever the order of the rows."""
-    return _hash(row_keys(*study.features.T, study.arm, outcome_sizes(study)))
-
-
 def outcome_sizes(study: Study) -> Float[np.ndarray, " rows"]:
     """The outcomes without their signs, which depend on whether lower is better."""
     outcome = study.responses[OUTCOME]

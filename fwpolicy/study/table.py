@@ -97,7 +97,8 @@ def holds_categories(column: Any, name: str) -> bool:
         return False
     numbers = numbers[~np.isnan(numbers)]
     distinct = len(np.unique(numbers))
-    if len(words) <= len(numbers) * (1.0 if distinct > 20 else 0.1 if distinct > 4 else 0.01):
+    stray = len(numbers) * (1.0 if distinct > 20 else 0.1 if distinct > 4 else 0.01)
+    if len(words) <= max(stray, len(numbers) >= 10):
         raise ValueError(
             f"{name} holds numbers, but also {str(words[0])!r} ({len(words)} such values). Correct "
             "those or mark them as missing; if it really is a category, give it a categorical type."

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fwpolicy.study.digest import digest, fingerprints, outcome_sizes, row_keys
+from fwpolicy.study.digest import fingerprints, outcome_sizes, row_keys
 from fwpolicy.study.study import read_study
 from fwpolicy.study.table import as_table
 
@@ -87,9 +87,3 @@ def test_a_fingerprint_says_little_about_any_one_person():
 
     assert agreeing(members) == pytest.approx(0.69, abs=0.04)
     assert agreeing(strangers) == pytest.approx(0.5, abs=0.04)
-
-
-def test_the_digest_ignores_order_and_tells_equal_totals_apart():
-    frame = draw("continuous", 0)
-    assert digest(study_of(frame)) == digest(study_of(frame[::-1]))
-    assert digest(study_of(frame)) != digest(study_of(frame.assign(x0=frame.x1)))

@@ -1,0 +1,37 @@
+"""From features to the solver's arrays, and from its atoms back to surfaces."""
+
+import numpy as np
+from jaxtyping import Float
+
+from fwpolicy.frank_wolfe import padded_size
+from fwpolicy.rules.surfaces import Surfaces
+
+MOST_ROWS = 12_288
+"""The solver fits predictions, which hold no noise, so more rows than this add nothing."""
+
+
+def pad(array: np.ndarray, *axes: int) -> np.ndarray:
+    """Zeros up to the next compiled size along `axes`, with reals in float32."""
+    widths = [(0, padded_size(n) - n if i in axes else 0) for i, n in enumerate(array.shape)]
+    return np.pad(array.astype(np.float32) if array.dtype.kind == "f" else array, widths)
+
+
+class Design:
+    """`matrix` is an intercept and the standardised features, padded."""
+
+    def __init__(self, features: Float[np.ndarray, "rows features"]) -> None:
+        self.centre, self.scale = features.mean(axis=0), np.maximum(features.std(axis=0), 0.25)
+        standard = (features - self.centre) / self.scale
+        self.matrix = pad(np.column_stack([np.ones(len(features)), standard]), 0, 1)
+
+    def surfaces(
+        self,
+        thetas: Float[np.ndarray, "atoms columns"],
+        coefficients: Float[np.ndarray, "atoms surfaces treated_arms"],
+        offsets: Float[np.ndarray, "surfaces treated_arms"],
+    ) -> Surfaces:
+        """Surfaces of the features themselves, without the atoms that none of them use."""
+        used = coefficients.any(axis=(1, 2))
+        thetas = thetas[used, : 1 + len(self.centre)].astype(np.float64)
+        slopes = (thetas[:, 1:] / self.scale).T
+        return Surfaces(thetas[:, 0] - self.centre @ slopes, slopes, coefficients[used], offsets)
