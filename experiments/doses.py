@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 import fwpolicy as fw
-from experiments.no_harm.markdown import table
+from experiments.markdown import count, mean, table, verdict
 from experiments.runner import Rows
 from experiments.scenarios import DOSES, SCENARIOS
-from experiments.short_study import count, main, mean, verdict
+from experiments.short_study import main
 from experiments.truth import population, score
 from fwpolicy.datasets import Simulation
 

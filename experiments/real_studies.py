@@ -12,10 +12,10 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import KFold
 
 import fwpolicy as fw
-from experiments.no_harm.markdown import table
+from experiments.markdown import count, mean, table, verdict
 from experiments.runner import Rows
 from experiments.scenarios import SCENARIOS
-from experiments.short_study import count, main, mean, verdict
+from experiments.short_study import main
 from experiments.truth import population
 
 SCENARIO = "binary"

@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 
 from experiments.runner import Task, draws, run
-from experiments.truth import too_many_breaches
 
 
 def main(
@@ -23,19 +22,3 @@ def main(
     arguments.out.mkdir(parents=True, exist_ok=True)
     (arguments.out / f"{name}.md").write_text(text, encoding="utf-8")
     print(text)
-
-
-def count(flags: pd.Series) -> str:
-    flags = flags.dropna()
-    return f"{int(flags.sum())} of {len(flags)}" if len(flags) else ""
-
-
-def mean(values: pd.Series) -> str:
-    """The mean, with its standard error."""
-    return f"{values.mean():.3f} ({values.sem():.3f})"
-
-
-def verdict(what: str, flags: dict[str, pd.Series]) -> str:
-    excess = too_many_breaches({name: each.astype(bool) for name, each in flags.items()})
-    where = ", ".join(["pooled"] * excess.pooled + excess.scenarios) or "nowhere"
-    return f"{what} significantly above 5% (pooled, or alone after Holm's adjustment): {where}."

@@ -28,9 +28,8 @@ def truths(X):
     }
 
 
-@pytest.fixture(scope="module")
-def study():
-    rng = np.random.default_rng(0)
+def draw(seed):
+    rng = np.random.default_rng(seed)
     X, arm = rng.random((ROWS, 5)), rng.integers(3, size=ROWS)
     own = {name: values[np.arange(ROWS), arm] for name, values in truths(X).items()}
     return X, {
@@ -43,8 +42,18 @@ def study():
 
 
 @pytest.fixture(scope="module")
-def loose(study):
-    return fw.fit(study[0], **study[1], **LOOSE)
+def study():
+    return draw(0)
+
+
+@pytest.fixture(scope="module")
+def fits():
+    return [fw.fit(X, **roles, **LOOSE) for X, roles in map(draw, range(4))]
+
+
+@pytest.fixture(scope="module")
+def loose(fits):
+    return fits[0]
 
 
 def true_value(result, name):
@@ -66,15 +75,19 @@ def test_each_person_gets_their_best_arm_by_its_label(loose):
     ("name", "most"),
     [("mild", 0.08), ("severe", 0.04), ("treated", 0.4), ("cost", 3.0), ("hurt", 0.04)],
 )
-def test_each_kind_of_limit_binds_and_holds(loose, name, most):
+def test_each_kind_of_limit_binds_and_holds(fits, name, most):
     event = name in LOOSE["max_harm"]
-    result = loose.with_limits(**{"max_harm": {name: most}} if event else {f"max_{name}": most})
+    limits = {"max_harm": {name: most}} if event else {f"max_{name}": most}
+    results = [each.with_limits(**limits) for each in fits]
+    result = results[0]
     assert 0.85 * most < result.estimates[name].upper <= most
     assert [key for key, limit in result.limits.items() if limit.binds] == [name]
     assert result.limits[name].price > 0
-    # Twice the margin is beyond chance.
-    for key, value in result.estimates.items():
-        assert abs(true_value(result, key) - value.estimate) < value.upper - value.lower, key
+    # The mean of four errors has half their margin, and twice that is beyond chance.
+    for key in result.estimates:
+        values = [(true_value(each, key), each.estimates[key]) for each in results]
+        errors = [(true - found.estimate) / (found.upper - found.lower) for true, found in values]
+        assert abs(np.mean(errors)) < 0.5, key
 
 
 def test_all_limits_hold_together_and_survive_saving(study, loose, tmp_path):

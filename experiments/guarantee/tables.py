@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from scipy.stats import binomtest
 
 from experiments import truth
-from experiments.no_harm.markdown import table
+from experiments.markdown import count, mean, table, verdict
 from experiments.scenarios import HARD, MAIN, NULL, TUNING, UNSEEN
 
 GROUPS = {"main": MAIN, "hard": HARD, "no effect": NULL, "tuning": TUNING, "unseen": UNSEEN}
@@ -18,18 +18,15 @@ def guarantee(draws: pd.DataFrame) -> str:
     for group, names in GROUPS.items():
         own = {name: draws[draws.scenario == name] for name in names}
         for name, each in own.items():
-            share = _mean(each.share) if group != "no effect" else "-"
+            share = mean(each.share) if group != "no effect" else "-"
             reference = f"{truth.reference_limit(name):.3f}" if group in _WITH_REFERENCE else "-"
-            counts = [_count(each[column]) for column in ("breach", "gain_missed")]
-            rows.append([group, f"`{name}`", len(each), share, reference, *counts])
+            counts = [count(each[column]) for column in ("breach", "gain_missed")]
+            rows.append([group, f"`{name}`", share, reference, *counts])
         for column, what in (("breach", "breaches"), ("gain_missed", "misses of `gain.lower`")):
-            excess = truth.too_many_breaches({name: each[column] for name, each in own.items()})
-            where = ", ".join(["pooled"] * excess.pooled + excess.scenarios)
-            verdict = f"TOO MANY ({where})" if excess else "not too many"
-            verdicts.append(
-                f"- {group}, {what}: {_count(pd.concat(own.values())[column])}, {verdict}."
-            )
-    header = ["group", "scenario", "draws", "share", "reference", "breaches", "`gain.lower` misses"]
+            flags = {name: each[column] for name, each in own.items()}
+            pooled = count(pd.concat(flags.values()))
+            verdicts.append(f"- {verdict(f'{group.capitalize()}, {what}: {pooled}. Rate', flags)}")
+    header = ["group", "scenario", "share", "reference", "breaches", "`gain.lower` misses"]
     return "\n".join([table(header, rows), "", *verdicts])
 
 
@@ -96,14 +93,6 @@ def figure(draws: pd.DataFrame, compared: pd.DataFrame) -> Figure:
     for axes in (shares, breaches):
         axes.grid(axis="y", alpha=0.25)
     return picture
-
-
-def _mean(values: pd.Series) -> str:
-    return f"{values.mean():.3f} ({values.sem():.3f})"
-
-
-def _count(flags: pd.Series) -> str:
-    return f"{flags.sum()} ({flags.mean():.1%})"
 
 
 def _paired(draws: pd.DataFrame, first: str, second: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from experiments.no_harm import markdown
+from experiments import markdown
 from experiments.no_harm.outcomes import COSTS, REWARDS
 from experiments.no_harm.published import CELL, TOTALS, published
 from experiments.no_harm.recipe import METHODS, NAIVE, WITH_U, WITH_W
@@ -68,6 +68,7 @@ def findings(rows: pd.DataFrame) -> str:
         parts += [_count(held, "estimator", estimator) for estimator in ESTIMATORS]
         lines.append([claim, _count(holds(printed)), _count(held), *parts])
     return markdown.page(
+        "no_harm",
         "Which findings of Li et al. (2023) hold",
         "The number of settings (data set, estimator, reward and cost) in which a claim is true of "
         "the means: in the paper's readable cells, in ours, and in ours by data set and estimator.",

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from experiments.no_harm import markdown
+from experiments import markdown
 from experiments.no_harm.default import DEFAULT, TRUE_MODELS
 from experiments.no_harm.outcomes import BUDGET
 from experiments.no_harm.theorems import CONFIDENCE
@@ -38,6 +38,7 @@ def fresh_draws(rows: pd.DataFrame) -> str:
             )
     header = ["Data", "Method", "Breaches", "Share (standard error)", "Target", "Limit used"]
     return markdown.page(
+        "no_harm",
         "The no-harm criterion over fresh outcome models",
         f"The reward is CATE-based with no cost, and the limit is {BUDGET:.0%} of the expected "
         "number hurt by treating everyone. A breach is an expected number hurt above it. “Too "
@@ -66,6 +67,7 @@ def coverage(rows: pd.DataFrame) -> str:
         )
     header = ["Quantity", "n", "Draws", "√n × bias", "√n × standard deviation"]
     return markdown.page(
+        "no_harm",
         "Theorem 6.2 of Li et al. (2023): coverage",
         "One fixed policy on the `binary` scenario, with cross-fitted logistic models that are "
         f"correctly specified. Each bound is one-sided, at {CONFIDENCE:.0%}.",

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from experiments.no_harm import markdown
+from experiments import markdown
 from experiments.no_harm.default import DEFAULT
 from experiments.no_harm.outcomes import COSTS, REWARDS
 from experiments.no_harm.published import CELL, LIMITS, TOTALS, published
@@ -35,7 +35,9 @@ def paper_table(rows: pd.DataFrame, number: int) -> str:
             f"average, and {LIMITS[str(name)]} in the paper.",
             markdown.table(["Cost", "Method", *header, "Breaches"], lines),
         ]
-    return markdown.page(f"Table {number} of Li et al. (2023): {estimator.upper()}", *sections)
+    return markdown.page(
+        "no_harm", f"Table {number} of Li et al. (2023): {estimator.upper()}", *sections
+    )
 
 
 def _lines(rows: pd.DataFrame, estimator: str, costs: Sequence[float]) -> Iterator[list[str]]:

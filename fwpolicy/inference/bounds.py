@@ -28,11 +28,13 @@ def margin(
     jump = noise[..., 1] / np.maximum(second, 1e-300) * [1, -1]
     expected = second.sum(axis=-1)
     variance = np.maximum(variance, expected)
-    unexplained = variance - expected
+    # Variance beyond what the models expect is taken to come from the same kinds of jump.
+    shares = np.where(expected[..., None] > 0, second / expected.clip(1e-300)[..., None], 0.5)
+    second = shares * variance[..., None]
 
     def tilted(tilt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         exponent = np.minimum(jump * tilt[..., None], 60)
-        shift = tilt * ((second * exprel(exponent)).sum(axis=-1) + unexplained)
+        shift = tilt * (second * exprel(exponent)).sum(axis=-1)
         growth = np.maximum((second * np.expm1(exponent)).sum(axis=-1), 0)
         return shift, z_squared * variance + discreteness * growth
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float
+from scipy.special import chdtri
 
 from fwpolicy.inference.bounds import margin
 from fwpolicy.inference.scores import Scores
@@ -57,7 +58,14 @@ def measure(scores: Scores, policies: Policies, confidence: float) -> Measures:
     variance = np.maximum(variance, 0) * units / max(units - 1, 1)
     noise = noise / [size**2, size**3]
     low, high = (1, 2) if mean.shape[-1] == 3 else (0, 0)
-    degrees = max(units - 1, 1)
+    degrees = max(min(units, scores.fewest_clusters) - 1, 1)
+    if scores.clusters is not None:
+        # Events come in batches. As for a negative binomial count, a design effect D multiplies
+        # the jump by 2D − 1. D looks small until a bad cluster is seen, so take an upper quartile.
+        expected = noise[..., 0].sum(axis=-1)
+        effect = np.divide(variance[..., 0], expected, np.ones_like(expected), where=expected > 0)
+        effect = (effect * degrees / chdtri(degrees, 0.75)).clip(1, len(scores.weights) / units)
+        noise[..., 1] *= 2 * effect[..., None] - 1
     lower = mean[..., low] - margin(variance[..., low], noise[..., ::-1, :], confidence, degrees)
     upper = mean[..., high] + margin(variance[..., high], noise, confidence, degrees)
     return Measures(scores.names, np.stack([mean[..., 0], lower, upper], axis=-1))

@@ -54,9 +54,12 @@ class Observations:
             variance, skew = chance * (1 - chance), 1 - 2 * chance
             if ((self.values > 0) & (self.values < 1) & (self.weights > 0)).any():
                 variance = variance * np.minimum(squares / (counted * variance).sum(axis=0), 1)
+                variance = np.maximum(variance, floor * (1 - floor))
         else:
-            variance = squares / size
-            skew = (counted * residuals**3).sum(axis=0) / np.maximum(squares, 1e-300)
+            # An arm that has not yet shown the long tail is taken to have the study's.
+            cubes = (counted * residuals**3).sum(axis=0)
+            own, common = cubes / squares.clip(1e-300), cubes.sum() / max(squares.sum(), 1e-300)
+            variance, skew = squares / size, np.where(np.abs(own) > abs(common), own, common)
         inverse = self.inverse_chances
         return variance * inverse, skew * inverse
 
@@ -76,6 +79,8 @@ class Scores:
     noise: Float[np.ndarray, "rows treated_arms criteria 2 2"]
     weights: Float[np.ndarray, " rows"]
     clusters: Int[np.ndarray, " rows"] | None
+    fewest_clusters: float = np.inf
+    """The effective number of clusters in the arm that has the fewest."""
 
 
 def make_scores(
@@ -95,7 +100,11 @@ def make_scores(
             values[:, :, q] = np.stack([_score(criterion, seen, side) for side in sides], axis=-1)
             noise[:, :, q] = expected_noise(criterion, seen)
         values[:, :, q] += np.asarray(criterion.offset)[..., None]
-    return Scores(tuple(criteria), values, noise, any_one.weights, clusters)
+    fewest = np.inf
+    if clusters is not None:
+        sizes = (np.bincount(clusters, any_one.weights * (any_one.arm == a)) for a in range(arms))
+        fewest = min(size.sum() ** 2 / (size @ size) for size in sizes if size.any())
+    return Scores(tuple(criteria), values, noise, any_one.weights, clusters, fewest)
 
 
 def _score(criterion: Criterion, seen: Observations, side: int) -> np.ndarray:

@@ -4,9 +4,11 @@ import numpy as np
 from jaxtyping import Float
 from sklearn.tree import DecisionTreeClassifier
 
+from fwpolicy.nuisance.gaps import find_gap
 from fwpolicy.study.study import Study
 
 _TREE_ROWS = 60_000
+_MOST_GAPS = 4
 _RAREST = 0.015
 _LEAST_OVERLAP = 0.02
 
@@ -20,7 +22,16 @@ def calibrate(
     seen gets a chance of 0, however high the model put it.
     """
     inputs = np.hstack([study.features, chances], dtype=np.float32)
-    region = np.unique(_regions(study, inputs, seen).apply(inputs), return_inverse=True)[1]
+    region = _regions(study, inputs, seen).apply(inputs)
+    for arm in range(chances.shape[1]):
+        # Rows already known to lack the arm would only be found again.
+        rows = np.flatnonzero(np.bincount(region, seen == arm)[region] > 0)
+        for _ in range(_MOST_GAPS):
+            gap = find_gap(study.features[rows], seen[rows] == arm, _design_effect(study, seen))
+            if gap is None:
+                break
+            region[rows[gap]] = region.max() + 1
+            rows = rows[~gap]
     calibrated = np.empty_like(chances)
     for arm, chance in enumerate(chances.T):
         counted = np.bincount(region, study.weights * (seen == arm))
@@ -54,16 +65,20 @@ def check_overlap(study: Study, seen: np.ndarray, chances: np.ndarray) -> None:
     )
 
 
+def _design_effect(study: Study, seen: np.ndarray) -> float:
+    """How many rows count as one, where the rows of a cluster tend to share an arm."""
+    if study.clusters is None:
+        return 1.0
+    centred = (seen == 0) - np.mean(seen == 0)
+    return max((np.bincount(study.clusters, centred) ** 2).sum() / (centred @ centred), 1.0)
+
+
 def _regions(study: Study, inputs: np.ndarray, seen: np.ndarray) -> DecisionTreeClassifier:
     """A tree that splits only where a likelihood-ratio test survives the search for the split."""
     rows = np.random.default_rng(0).permutation(study.rows)[:_TREE_ROWS]
     classes = len(np.unique(seen))
     evidence = 2 * np.log(len(rows) * inputs.shape[1]) + 3 * (classes - 2)
-    if study.clusters is not None:
-        centred = (seen[rows] == 0) - np.mean(seen[rows] == 0)
-        evidence *= max(
-            (np.bincount(study.clusters[rows], centred) ** 2).sum() / (centred @ centred), 1
-        )
+    evidence *= _design_effect(study, seen)
     tree = DecisionTreeClassifier(
         criterion="entropy",
         min_samples_leaf=8,

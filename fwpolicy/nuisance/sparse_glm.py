@@ -22,6 +22,7 @@ _PAIRED_FEATURES = 64
 _DISCOUNTED_TERMS = 16
 _CLEAR_BOX = 10.0
 _BOX_HEIGHT = 2.0
+_NEGLIGIBLE = 0.01
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def fit_sparse_glm(
     fit = _Fit(terms.take(order), arm[order], response[order], weights[order], bounded)
     for _ in range(_NEWTON_STEPS):
         model = fit.step()
-    while len(fit.boxes) < MOST_BOXES and fit.add_box():
+    while len(fit.boxes) < MOST_BOXES and not fit.is_exact() and fit.add_box():
         for _ in range(3):
             model = fit.step()
     return model
@@ -140,9 +141,16 @@ class _Fit:
 
         change = self.start[self.arm] + self._combine(self.solution[:, None])[:, 0] - self.predictor
         self.predictor = self.predictor + (change.clip(-2, 2) if self.bounded else change)
-        by_arm = np.zeros((len(distinct) + 1, len(self.spans)))
+        self.by_arm = by_arm = np.zeros((len(distinct) + 1, len(self.spans)))
         np.add.at(by_arm, self.position, (self.loadings * self.solution).T)
         return SparseGlm(self.boxes, left, right, by_arm[:-1], by_arm[-1] + self.start)
+
+    def is_exact(self) -> bool:
+        """Whether what is left to explain is too small, beside the contrasts, to reorder anyone."""
+        if self.bounded or len(self.spans) == 1:
+            return False
+        contrasts = self.columns @ (self.by_arm[:, 1:] - self.by_arm[:, :1])
+        return bool(np.var(self.response - self.predictor) < _NEGLIGIBLE * contrasts.var(0).min())
 
     def add_box(self) -> bool:
         """Add the box that would most improve the fit, if the evidence for it is clear."""

@@ -129,6 +129,11 @@ def _personalising(result: "Result") -> str:
             "Personalising beats treating a random share at the same harm, "
             f"by {size} (at least {least})."
         )
+    if advantage.upper < -1e-9 * abs(result.gain.estimate):
+        return (
+            "Personalising does worse than treating a random share at the same estimated harm, by "
+            f"{amount(result, GAIN, -advantage.estimate)}. That random share is not certified."
+        )
     return (
         "Personalising is not shown to beat treating a random share at the same harm: "
         f"the difference is {size} (at least {least})."
@@ -142,7 +147,10 @@ def notes(result: "Result") -> list[str]:
     arms = ", ".join(f"{count:,} in arm {arm_name(arm)}" for arm, count in counts)
     clusters = f" in {facts.clusters:,} clusters" if facts.clusters else ""
     rows = f"{facts.rows:,} {'weighted ' * facts.weighted}rows{clusters} ({arms})"
-    events = [f"{sum(totals):,.0f} {name} events" for name, totals in facts.events.items()]
+    events = [
+        f"{sum(totals):,.0f} {name if name == 'adverse' else repr(name)} events"
+        for name, totals in facts.events.items()
+    ]
     said = [f"The study has {listed([rows, *events])}."]
     said += [
         f"{count:,} rows lack a value for {name}. Similar rows are weighted to stand in for them, "

@@ -31,7 +31,7 @@ def unit(result: "Result", name: str, among: str = "people") -> str:
         TREATED: "treated",
         "adverse": "extra adverse events",
     }
-    return f"{nouns.get(name, f'extra {name} events')} per 1,000 {among}"
+    return f"{nouns.get(name, f'extra {name!r} events')} per 1,000 {among}"
 
 
 def describe(result: "Result", name: str) -> str:

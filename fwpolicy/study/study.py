@@ -11,13 +11,13 @@ from jaxtyping import Bool, Float, Int
 from fwpolicy.study import checks
 from fwpolicy.study.checks import Arm
 from fwpolicy.study.encoding import Encoder, learn_encoder
-from fwpolicy.study.table import as_table
+from fwpolicy.study.soundness import check_leak, check_pooled_levels
+from fwpolicy.study.table import as_levels, as_table
 
 MAX_ROWS = 20_000_000
 MAX_CELLS = 1_000_000_000
 SMALLEST_ARM = 10
 FEWEST_CLUSTERS = 10
-_LEAK_ROWS = 50_000
 OUTCOME = "outcome"
 _RESERVED = (OUTCOME, "propensity", "gain", "treated", "cost", "hurt")
 
@@ -99,9 +99,13 @@ def read_study(
             f"X comes to {rows:,} rows of {len(encoder.sources):,} features, and the limit on "
             f"their product is {MAX_CELLS:,}."
         )
-    features = encoder.encode(encoder.match(table))[0]
+    columns = encoder.match(table)
+    features, pooled = encoder.encode(columns)
+    if propensity is None:
+        for i in np.flatnonzero(pooled.mean(axis=0) > 0.02):
+            check_pooled_levels(encoder.names[i], as_levels(columns[i])[0], arm, pooled[:, i])
     for name, response in responses.items():
-        _check_leak(name, response, encoder, features)
+        check_leak(name, response.values, encoder, features)
     return Study(
         encoder=encoder,
         features=features,
@@ -149,20 +153,6 @@ def _check_counts(name: str, arms: tuple[Arm, ...], arm: np.ndarray) -> None:
         raise ValueError(
             f"Each arm of treatment needs at least {SMALLEST_ARM} rows with a value for {name}, "
             f"but the counts are {dict(zip(arms, counts.tolist(), strict=True))}."
-        )
-
-
-def _check_leak(name: str, response: Response, encoder: Encoder, features: np.ndarray) -> None:
-    """A response among the covariates explains itself, and the treatment then looks harmless."""
-    rows = np.flatnonzero(response.observed)[:_LEAK_ROWS]
-    ranks = pd.Series(response.values[rows]).rank().to_numpy()
-    ranks, centred = ranks - ranks.mean(), features[rows] - features[rows].mean(axis=0)
-    spread = np.linalg.norm(ranks) * np.linalg.norm(centred, axis=0)
-    copies = np.flatnonzero(np.abs(ranks @ centred) > 0.998 * spread + 1e-6)
-    if len(copies):
-        raise ValueError(
-            f"Column {encoder.names[encoder.sources[copies[0]]]!r} of X is a copy of {name}. "
-            "X may hold only what was known before treatment."
         )
 
 

@@ -49,3 +49,24 @@ def test_a_large_study_keeps_each_fold_out_of_its_own_predictions():
     np.testing.assert_array_equal(before.means["outcome"][2], after.means["outcome"][2])
     assert np.abs(before.held_out("outcome")[:, 1] - x[:, 0]).mean() < 0.02
     assert np.abs(before.means["outcome"][0] - after.means["outcome"][0]).mean() > 0.1
+
+
+def test_a_contraindication_with_two_conditions_is_found_where_few_are_treated():
+    rng = np.random.default_rng(0)
+    x = rng.random((2000, 8))
+    never = (x[:, 0] > 0.8) & (x[:, 1] > 0.7)
+    study = read_study(x, treatment=rng.random(2000) < 0.2 * ~never, outcome=rng.random(2000))
+    unsupported = nuisances_of(study).chances["outcome"][:, 1] == 0
+    assert unsupported[never].mean() > 0.95
+    assert unsupported[~never].mean() < 0.02
+
+
+def test_rare_levels_are_refused_only_if_they_predict_the_treatment():
+    rng = np.random.default_rng(0)
+    doctor = rng.integers(600, size=4000)
+    X, outcome = {"doctor": [f"d{i}" for i in doctor]}, rng.random(4000)
+    read_study(X, treatment=rng.integers(2, size=4000), outcome=outcome)
+    habit = rng.uniform(0.1, 0.9, 600)[doctor]
+    read_study(X, treatment=rng.binomial(1, habit), outcome=outcome, propensity=habit)
+    with pytest.raises(ValueError, match=r"'doctor'.*too rare to adjust for"):
+        read_study(X, treatment=rng.binomial(1, habit), outcome=outcome)
