@@ -18,8 +18,8 @@ from fwpolicy.policy import Policy, Rule
 from fwpolicy.problem import Problem
 from fwpolicy.result import Limit, Result
 from fwpolicy.rules.lessons import observe
-from fwpolicy.study.digest import fingerprints
 from fwpolicy.study.encoding import Encoder
+from fwpolicy.study.fingerprint import fingerprints
 from fwpolicy.study.study import Study
 
 

@@ -10,8 +10,8 @@ from jaxtyping import Bool, Float
 from fwpolicy.report.tree_text import describe_tree
 from fwpolicy.rules.tree import TreeRule
 from fwpolicy.study.checks import Arm, check_seed
-from fwpolicy.study.digest import Fingerprint
 from fwpolicy.study.encoding import Encoder
+from fwpolicy.study.fingerprint import Fingerprint
 from fwpolicy.study.table import as_table, as_values
 
 _CHUNK = 32_768

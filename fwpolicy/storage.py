@@ -26,7 +26,7 @@ _RECORDS = {
     "Encoder": "study.encoding",
     "Estimate": "inference.measure",
     "Facts": "facts",
-    "Fingerprint": "study.digest",
+    "Fingerprint": "study.fingerprint",
     "Limit": "result",
     "LogisticRule": "no_harm.logistic",
     "Number": "study.encoding",

@@ -1,5 +1,7 @@
 """The sieve for both contrasts at once, on raw covariates."""
 
+from typing import Any
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -10,6 +12,7 @@ from fwpolicy.correction import checks
 from fwpolicy.correction.basis import quantiles
 from fwpolicy.correction.checks import checked
 from fwpolicy.correction.ep_learner import Correction, sieve
+from fwpolicy.frank_wolfe.sharding import with_automatic_sharding
 
 
 class Corrected(eqx.Module):
@@ -71,9 +74,8 @@ def correct(
     weights = checked("weights", np.ones(rows) if weights is None else weights, checks.WEIGHT, rows)
     checks.check_both_arms(treatment, weights)
     outcome_rule = checks.UNIT if bounded else checks.FINITE
-    return _correct(
-        X,
-        treatment,
+    arrays: dict[str, Any] = dict(
+        treatment=treatment,
         responses=(
             checked("outcome", outcome, outcome_rule, rows),
             checked("adverse", adverse, checks.UNIT, rows),
@@ -85,8 +87,9 @@ def correct(
         propensity=checked("propensity", propensity, checks.CHANCE, rows, ()),
         weights=weights,
         groups=None if groups is None else checked("groups", groups, checks.FOLD, rows),
-        bounded=bounded,
-        size=size,
+    )
+    return with_automatic_sharding(
+        lambda X, rest: _correct(X, **rest, bounded=bounded, size=size), X, arrays
     )
 
 

@@ -12,8 +12,8 @@ from fwpolicy.fitted import Fitted
 from fwpolicy.inference.measure import Chances
 from fwpolicy.no_harm.uncertified import PaperRecipe
 from fwpolicy.nuisance.cross_fit import Nuisances
-from fwpolicy.study.digest import Keys, outcome_sizes, row_keys
 from fwpolicy.study.encoding import Encoder
+from fwpolicy.study.fingerprint import Keys, outcome_sizes, row_keys
 from fwpolicy.study.study import OUTCOME, Study
 from fwpolicy.study.table import Table, as_table
 

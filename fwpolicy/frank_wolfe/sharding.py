@@ -12,7 +12,7 @@ def with_automatic_sharding(function: Callable[..., Any], *arrays: Any) -> Any:
 
     Explicit axes, the default of `jax.make_mesh`, would need a layout named at every product.
     """
-    meshes = (jax.typeof(array).sharding.mesh for array in arrays)
+    meshes = (jax.typeof(array).sharding.mesh for array in jax.tree.leaves(arrays))
     mesh = next((mesh for mesh in meshes if mesh.explicit_axes), None)
     if mesh is None:
         return function(*arrays)

@@ -88,6 +88,7 @@ def findings(result: "Result") -> list[str]:
             for name, harm in result.harms.items()
         ]
         found.append(f"Among those treated, the harm is about {listed(among)}.")
+    if result.chosen and result.certified:
         found += [_binding(result, name) for name in result.limits]
         found.append(
             "The gain is distinguishable from zero."

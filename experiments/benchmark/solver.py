@@ -1,7 +1,7 @@
 """Time `solve` against its baselines in one run, and print Markdown tables.
 
-python -m experiments.benchmark_solve            # the targets at n = 1,000, and the kernels
-python -m experiments.benchmark_solve --large    # n = 1,000,000, 50 columns, 1,000 grid points
+python -m experiments.benchmark.solver            # the targets at n = 1,000, and the kernels
+python -m experiments.benchmark.solver --large    # n = 1,000,000, 50 columns, 1,000 grid points
 """
 
 import argparse
@@ -18,6 +18,7 @@ from jaxtyping import Array, Float
 
 import fwpolicy as fw
 from experiments import published_recipe
+from experiments.markdown import table
 from experiments.published_recipe import BETAS, LAMBDAS
 from fwpolicy.frank_wolfe import Path, link
 from fwpolicy.frank_wolfe.hull import atom_values
@@ -154,10 +155,9 @@ def large(n: int, d: int = 50) -> dict[str, str]:
 
 
 def print_table(columns: dict[str, dict[str, str]]) -> None:
-    print("\n| |", " | ".join(columns), "|")
-    print("|---" * (len(columns) + 1) + "|")
-    for label in next(iter(columns.values())):
-        print(f"| {label} |", " | ".join(column[label] for column in columns.values()), "|")
+    labels = next(iter(columns.values()))
+    rows = [[label, *(column[label] for column in columns.values())] for label in labels]
+    print("\n" + table(["", *columns], rows))
 
 
 def main() -> None:

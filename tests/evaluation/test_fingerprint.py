@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fwpolicy.study.digest import fingerprints, outcome_sizes, row_keys
+from fwpolicy.study.fingerprint import fingerprints, outcome_sizes, row_keys
 from fwpolicy.study.study import read_study
 from fwpolicy.study.table import as_table
 

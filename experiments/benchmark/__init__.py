@@ -1,0 +1,1 @@
+"""Time every public entry, beside its peers, in one run."""

@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# On a machine with a GPU and a CUDA build of JAX: the GPU tests, then both benchmarks.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+python -c 'import jax; assert jax.default_backend() == "gpu", "JAX finds no GPU"'
+export XLA_PYTHON_CLIENT_PREALLOCATE=false
+python -m pytest tests/test_gpu.py
+python -m experiments.benchmark.solver --large
+python -m experiments.benchmark
