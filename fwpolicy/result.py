@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fwpolicy.facts import Facts
-from fwpolicy.inference.criteria import COST, GAIN, TREATED
+from fwpolicy.inference.criteria import GAIN, TREATED
+from fwpolicy.inference.estimated import Estimated
 from fwpolicy.inference.measure import Estimate
 from fwpolicy.policy import Policy
 from fwpolicy.report.summary import summarise
@@ -27,7 +28,7 @@ class Limit:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Estimated):
     """A policy, with what it gains and costs against treating nobody.
 
     Attributes:
@@ -62,27 +63,6 @@ class Result:
     @property
     def certified(self) -> bool:
         return self.caveat is None
-
-    @property
-    def gain(self) -> Estimate:
-        """The mean improvement in the outcome, in its own units."""
-        return self.estimates[GAIN]
-
-    @property
-    def share_treated(self) -> float:
-        return self.estimates[TREATED].estimate
-
-    @property
-    def harms(self) -> dict[str, Estimate]:
-        """The extra chance of each adverse event, over everyone, treated or not."""
-        return {n: e for n, e in self.estimates.items() if n not in (GAIN, TREATED, COST)}
-
-    @property
-    def harm(self) -> Estimate:
-        harms = self.harms
-        if len(harms) > 1:
-            raise ValueError(f"This result has several harms, {list(harms)}: use harms[name].")
-        return next(iter(harms.values()))
 
     @property
     def frontier(self) -> pd.DataFrame:

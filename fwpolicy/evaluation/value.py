@@ -5,7 +5,8 @@ from typing import Any
 
 from fwpolicy.evaluation import text
 from fwpolicy.evaluation.judge import Cohort, judge, read_cohort
-from fwpolicy.inference.criteria import COST, GAIN, TREATED
+from fwpolicy.inference.criteria import GAIN
+from fwpolicy.inference.estimated import Estimated
 from fwpolicy.inference.measure import Estimate
 from fwpolicy.options import read_options
 from fwpolicy.problem import read_criteria
@@ -13,7 +14,7 @@ from fwpolicy.report.wording import describe
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+class Evaluation(Estimated):
     """A policy's estimates against treating nobody, named as a `Result`'s are.
 
     Attributes:
@@ -31,27 +32,6 @@ class Evaluation:
     versus: "Evaluation | None" = None
     difference: "Evaluation | None" = None
     baseline: str = "treating nobody"
-
-    @property
-    def gain(self) -> Estimate:
-        return self.estimates[GAIN]
-
-    @property
-    def share_treated(self) -> float:
-        return self.estimates[TREATED].estimate
-
-    @property
-    def harms(self) -> dict[str, Estimate]:
-        return {n: e for n, e in self.estimates.items() if n not in (GAIN, TREATED, COST)}
-
-    @property
-    def harm(self) -> Estimate:
-        if len(self.harms) != 1:
-            advice = f"use harms[name], with one of {list(self.harms)}"
-            raise ValueError(
-                f"There is no single harm: {advice if self.harms else 'give adverse='}."
-            )
-        return next(iter(self.harms.values()))
 
     def __repr__(self) -> str:
         tables, verdicts = [self._table("The policy")], []

@@ -1,0 +1,30 @@
+"""A policy's estimates by their everyday names, for results and evaluations alike."""
+
+from fwpolicy.inference.criteria import COST, GAIN, TREATED
+from fwpolicy.inference.measure import Estimate
+
+
+class Estimated:
+    estimates: dict[str, Estimate]
+
+    @property
+    def gain(self) -> Estimate:
+        """The mean improvement in the outcome, in its own units."""
+        return self.estimates[GAIN]
+
+    @property
+    def share_treated(self) -> float:
+        return self.estimates[TREATED].estimate
+
+    @property
+    def harms(self) -> dict[str, Estimate]:
+        """The extra chance of each adverse event, over everyone, treated or not."""
+        return {n: e for n, e in self.estimates.items() if n not in (GAIN, TREATED, COST)}
+
+    @property
+    def harm(self) -> Estimate:
+        harms = self.harms
+        if len(harms) != 1:
+            advice = f"use harms[name], with one of {list(harms)}" if harms else "give adverse="
+            raise ValueError(f"There is no single harm: {advice}.")
+        return next(iter(harms.values()))
