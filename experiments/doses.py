@@ -104,4 +104,4 @@ def page(rows: pd.DataFrame) -> str:
 
 
 if __name__ == "__main__":
-    main("doses", task, DOSES, page)
+    main("doses", task, DOSES, page, default_draws=100)

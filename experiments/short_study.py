@@ -10,10 +10,16 @@ from experiments.runner import Task, draws, run
 
 
 def main(
-    name: str, task: Task, scenarios: Iterable[str], page: Callable[[pd.DataFrame], str]
+    name: str,
+    task: Task,
+    scenarios: Iterable[str],
+    page: Callable[[pd.DataFrame], str],
+    default_draws: int = 200,
 ) -> None:
     parser = argparse.ArgumentParser(f"python -m experiments.{name}")
-    parser.add_argument("--draws", type=int, default=200, help="studies for each line of the table")
+    parser.add_argument(
+        "--draws", type=int, default=default_draws, help="studies for each line of the table"
+    )
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path("paper_figures"))
     arguments = parser.parse_args()

@@ -1,6 +1,7 @@
 """Run the study, resuming from the cache, and write its tables and figure."""
 
 import argparse
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -65,8 +66,9 @@ def main() -> None:
         peer = run("econml", econml_pipeline.task, jobs).assign(method="EconML")
         compared = pd.concat([compared, peer])
 
+    measured = tables.guarantee(draws)
     page = _PAGE.format(
-        guarantee=tables.guarantee(draws),
+        guarantee=measured,
         main=tables.comparison(compared[compared.scenario.isin(MAIN)]),
         others=tables.comparison(compared[compared.scenario.isin(own)]),
         correction=tables.correction(wrong, variants),
@@ -74,7 +76,16 @@ def main() -> None:
     given.out.mkdir(parents=True, exist_ok=True)
     (given.out / "guarantee.md").write_text(page, encoding="utf-8")
     tables.figure(draws, compared).savefig(given.out / "guarantee.png", dpi=100)
+    _refresh(given.out.parent / "docs" / "guarantee.md", measured)
     print(page)
+
+
+def _refresh(manual: Path, measured: str) -> None:
+    """Keep the manual's table the same as the one beside the figure."""
+    if manual.exists():
+        before, _, after = re.split("<!-- /?measured -->", manual.read_text(encoding="utf-8"))
+        text = f"{before}<!-- measured -->\n\n{measured}\n\n<!-- /measured -->{after}"
+        manual.write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -14,20 +14,22 @@ VARIANTS = ("fit", "EconML", "no correction", "no Frank-Wolfe", "no margin", "un
 
 
 def guarantee(draws: pd.DataFrame) -> str:
-    rows, verdicts = [], []
+    rows, pooled = [], []
+    columns = {"breach": "Breaches", "gain_missed": "Misses of `gain.lower`"}
     for group, names in GROUPS.items():
-        own = {name: draws[draws.scenario == name] for name in names}
-        for name, each in own.items():
+        for name in names:
+            each = draws[draws.scenario == name]
             share = mean(each.share) if group != "no effect" else "-"
             reference = f"{truth.reference_limit(name):.3f}" if group in _WITH_REFERENCE else "-"
-            counts = [count(each[column]) for column in ("breach", "gain_missed")]
-            rows.append([group, f"`{name}`", share, reference, *counts])
-        for column, what in (("breach", "breaches"), ("gain_missed", "misses of `gain.lower`")):
-            flags = {name: each[column] for name, each in own.items()}
-            pooled = count(pd.concat(flags.values()))
-            verdicts.append(f"- {verdict(f'{group.capitalize()}, {what}: {pooled}. Rate', flags)}")
+            rows.append([group, f"`{name}`", share, reference, *(count(each[c]) for c in columns)])
+        every = draws[draws.scenario.isin(names)]
+        pooled.append([group, "pooled", "", "", *(count(every[c]) for c in columns)])
+    verdicts = [
+        verdict(what, dict(iter(draws.groupby("scenario")[column])))
+        for column, what in columns.items()
+    ]
     header = ["group", "scenario", "share", "reference", "breaches", "`gain.lower` misses"]
-    return "\n".join([table(header, rows), "", *verdicts])
+    return "\n\n".join([table(header, rows + pooled), *verdicts])
 
 
 _WITH_REFERENCE = ("main", "tuning", "unseen")
