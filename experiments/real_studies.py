@@ -130,6 +130,7 @@ def page(rows: pd.DataFrame) -> str:
         [f"`{name}`", DESIGNS[name], *(count(own[flag]) for flag in flags), mean(own.gain)]
         for name, own in groups.items()
     ]
+    del groups["predictions"]
     limited = {name: own.breach for name, own in groups.items() if own.breach.notna().all()}
     return "\n\n".join(
         [
@@ -138,6 +139,8 @@ def page(rows: pd.DataFrame) -> str:
             "harm above the limit. The certificate is about the limit: a fit stops where its bound "
             "is still low, so `harm.upper` may miss more often than the limit is breached.",
             table(header, lines),
+            "With `predictions` the result says that it is not certified, and that line shows why. "
+            "The tests below are of the other lines.",
             verdict("Breaches", limited),
             verdict("Misses of `gain.lower`", {n: own.gain_missed for n, own in groups.items()}),
         ]

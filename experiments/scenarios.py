@@ -131,6 +131,7 @@ def _peaked_response(x: Floats) -> Floats:
 
 
 _DOSES = {
+    "ivf_doses_large": replace(datasets.SCENARIOS["ivf_doses"], n=12_000),
     "three_doses": Scenario(
         n=3000,
         max_harm={"mild": 0.07, "severe": 0.03},
