@@ -5,7 +5,6 @@ input and returns the call to time. The folder holds a saved result and a study'
 """
 
 import json
-import resource
 import sys
 import time
 from collections.abc import Callable
@@ -118,9 +117,8 @@ def main(name: str, rows: str, columns: str, folder: str) -> None:
         again = time.perf_counter()
         call()
         seconds.append(time.perf_counter() - again)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
+    # Linux's own count, since `getrusage` would include the parent's peak.
+    peak = 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
     print(json.dumps({"ended": ended, "call": median(seconds or [ended - start]), "peak": peak}))
 
 
