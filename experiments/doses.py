@@ -96,7 +96,7 @@ def page(rows: pd.DataFrame) -> str:
             "errors are in brackets, and the leads are paired. A baseline's dose is either the one "
             "with the largest estimated gain in each study, or always the one that did best on "
             "average. A two-arm policy learns from the rows of its two arms, weighted to the whole "
-            "population by the true propensities. `ivf_doses` has 4,000 rows, and `ivf_doses_large` "
+            "population by the true propensities. `ivf_doses` has 4,000 rows; `ivf_doses_large` "
             "is the same population with 12,000.",
             table(header, lines),
             verdict(f"Breaches with {OURS}", breaches),
