@@ -130,9 +130,10 @@ def test_status_is_stationary_where_the_hull_is_the_limit():
 
 
 @pytest.mark.parametrize(("factor", "offset"), [(1e6, -3e5), (1e-12, 0), (1, 1e9), (1e7, 1.7e18)])
-def test_units_do_not_matter(path, factor, offset):
+def test_units_do_not_matter(factor, offset):
+    """Rounding sends two runs by different atoms, so both are run until they near the optimum."""
     moved = factor * X + offset
-    assert_same_solution(solve(moved).psi(moved), path.psi(X))
+    assert_same_solution(solve(moved, rounds=14).psi(moved), solve(rounds=14).psi(X))
 
 
 @pytest.mark.parametrize(("x64", "rounds", "error"), [(False, None, 1e-3), (True, 2, 1e-8)])
