@@ -1,13 +1,13 @@
 """Run the study, resuming from the cache, and write its tables and figure."""
 
 import argparse
-import re
 from pathlib import Path
 
 import pandas as pd
 
 from experiments import runner
 from experiments.guarantee import tables, tasks
+from experiments.markdown import refresh_manual
 from experiments.scenarios import HARD, MAIN, NULL, TUNING, UNSEEN
 
 _PAGE = """# The guarantee, measured
@@ -76,16 +76,8 @@ def main() -> None:
     given.out.mkdir(parents=True, exist_ok=True)
     (given.out / "guarantee.md").write_text(page, encoding="utf-8")
     tables.figure(draws, compared).savefig(given.out / "guarantee.png", dpi=100)
-    _refresh(given.out.parent / "docs" / "guarantee.md", measured)
+    refresh_manual(given.out, "guarantee", measured)
     print(page)
-
-
-def _refresh(manual: Path, measured: str) -> None:
-    """Keep the manual's table the same as the one beside the figure."""
-    if manual.exists():
-        before, _, after = re.split("<!-- /?measured -->", manual.read_text(encoding="utf-8"))
-        text = f"{before}<!-- measured -->\n\n{measured}\n\n<!-- /measured -->{after}"
-        manual.write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":
