@@ -3,7 +3,6 @@
 from typing import TypeAlias
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float
 
@@ -97,8 +96,3 @@ def movement(
 def ratio(top: Float[Array, "..."], bottom: Float[Array, "..."]) -> Float[Array, "..."]:
     """`top / bottom`, and 0 where there is nothing to divide by."""
     return jnp.where(bottom > 0, top / jnp.where(bottom > 0, bottom, 1.0), 0.0)
-
-
-def dot(left: Float[Array, "..."], right: Float[Array, "..."]) -> Float[Array, "..."]:
-    """A matrix product that accelerators may not round to a shorter type."""
-    return jnp.matmul(left, right, precision=jax.lax.Precision.HIGHEST)

@@ -12,13 +12,13 @@ from fwpolicy.correction.evidence import (
     Direction,
     Evidence,
     as_arrays,
-    dot,
     gather,
     interior,
     movement,
     ratio,
     slope,
 )
+from fwpolicy.frank_wolfe.rows import matmul
 
 _MAX_STEPS = 50
 # An equation holds once its column's correlation with the residuals is below this.
@@ -65,7 +65,7 @@ def fluctuate(
     coefficients, solved = _newton(columns, evidence)
 
     means = interior(means, bounded)
-    means += movement(means, direction * dot(columns, coefficients)[:, None], bounded)
+    means += movement(means, direction * matmul(columns, coefficients)[:, None], bounded)
     return Fluctuation(jnp.where(bounded, jnp.clip(means, 0, 1), means), coefficients, solved)
 
 
@@ -92,8 +92,8 @@ def _newton(
     tolerance = _TOLERANCE * jnp.sqrt(jnp.sum(share * residual**2))
 
     def at(steps: Int[Array, ""], coefficients: Float[Array, " k"]) -> _Iterate:
-        moved = movement(evidence.mean, dot(coefficients, design), bounded)
-        score = dot(design, share * (residual - moved)) - ridge * coefficients
+        moved = movement(evidence.mean, matmul(coefficients, design), bounded)
+        score = matmul(design, share * (residual - moved)) - ridge * coefficients
         return _Iterate(steps, coefficients, moved, score)
 
     def solved(now: _Iterate) -> Bool[Array, ""]:
@@ -101,13 +101,13 @@ def _newton(
 
     def step(now: _Iterate) -> _Iterate:
         curvature = share * jnp.maximum(slope(evidence.mean + now.moved, bounded), 0.0)
-        hessian = dot(design * curvature, design.T)
+        hessian = matmul(design * curvature, design.T)
         diagonal = jnp.where(scale > 0, ridge + _JITTER * jnp.diag(hessian), 1.0)
         factor = jax.scipy.linalg.cho_factor(hessian + jnp.diag(diagonal), lower=True)
         change = jax.scipy.linalg.cho_solve(factor, now.score)
         # The logistic loss's curvature grows at most e-fold for each unit of logit, so this
         # length always descends, with no line search, and tends to 1 near the solution.
-        reach = jnp.abs(dot(change, design)).max()
+        reach = jnp.abs(matmul(change, design)).max()
         length = jnp.where(bounded, ratio(jnp.log1p(reach), reach), 1.0)
         return at(now.steps + 1, now.coefficients + length * change)
 
@@ -115,7 +115,7 @@ def _newton(
         jnp.zeros((), int),
         jnp.zeros_like(scale),
         jnp.zeros_like(residual),
-        dot(design, share * residual),
+        matmul(design, share * residual),
     )
     end = jax.lax.while_loop(lambda now: ~solved(now) & (now.steps < _MAX_STEPS), step, start)
     return end.coefficients * scale * unit, solved(end)

@@ -10,7 +10,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from fwpolicy.correction.evidence import Evidence, dot, ratio, slope
+from fwpolicy.correction.evidence import Evidence, ratio, slope
+from fwpolicy.frank_wolfe.rows import matmul
 
 # Roughly the most often that noise alone may grow the sieve; see `_margin`.
 _FALSE_ALARMS = 0.05
@@ -68,8 +69,8 @@ def select(
         chosen=jnp.full(empty.shape[:2], -1),
         factor=empty,
         orthonormal=empty,
-        variance=dot(shares, basis**2),
-        score=ratio(dot(trains * pull, basis), total),
+        variance=matmul(shares, basis**2),
+        score=ratio(matmul(trains * pull, basis), total),
     )
     rows, sizes = jnp.zeros_like(pull), jnp.full(max_size, jnp.inf)
 
@@ -118,10 +119,10 @@ def _add_column(
     best = jnp.where(place == 0, 0, jnp.argmax(merit))
     is_new = merit[best] >= 0
     inverse_norm = is_new * jax.lax.rsqrt(jnp.maximum(fit.variance[best], _COLLINEAR))
-    column = jax.nn.one_hot(best, len(merit)) - dot(fit.factor[:, best], fit.orthonormal)
+    column = jax.nn.one_hot(best, len(merit)) - matmul(fit.factor[:, best], fit.orthonormal)
     column *= inverse_norm
-    values = dot(column, basis.T)
-    overlap = dot(share * values, basis)
+    values = matmul(column, basis.T)
+    overlap = matmul(share * values, basis)
     coefficient = fit.score[best] * inverse_norm
     grown = _Fit(
         chosen=fit.chosen.at[place].set(jnp.where(is_new, best, -1)),

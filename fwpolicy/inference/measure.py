@@ -94,8 +94,8 @@ def _sums(
 ) -> list[np.ndarray]:
     chances, optimism = policies(rows)
     weights, values = scores.weights[rows], scores.values[rows]
-    each = _apply(chances * weights[:, None], values, signed=True)
     loading = chances * weights[:, None]
+    each = _apply(loading, values, signed=True)
     if optimism is not None:
         optimism = optimism * weights[:, None]
         each += _apply(optimism, values - centre, signed=False)

@@ -23,11 +23,12 @@ def calibrate(
     """
     inputs = np.hstack([study.features, chances], dtype=np.float32)
     region = _regions(study, inputs, seen).apply(inputs)
+    caution = _design_effect(study, seen)
     for arm in range(chances.shape[1]):
         # Rows already known to lack the arm would only be found again.
         rows = np.flatnonzero(np.bincount(region, seen == arm)[region] > 0)
         for _ in range(_MOST_GAPS):
-            gap = find_gap(study.features[rows], seen[rows] == arm, _design_effect(study, seen))
+            gap = find_gap(study.features[rows], seen[rows] == arm, caution)
             if gap is None:
                 break
             region[rows[gap]] = region.max() + 1
