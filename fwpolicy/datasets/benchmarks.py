@@ -8,13 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, ndtr
-from scipy.stats import norm
 
 from fwpolicy.datasets.scenario import NORMAL, Floats, Noise, Scenario, by_arm
 
 
 def _squashed_variance(mean: Floats) -> Floats:
-    return np.full_like(mean, norm.expect(lambda z: (0.05 * expit(z) - 0.025) ** 2))
+    z, weights = np.polynomial.hermite_e.hermegauss(64)
+    return np.full_like(mean, np.average((0.05 * expit(z) - 0.025) ** 2, weights=weights))
 
 
 # Keeps a continuous outcome inside [0, 1].

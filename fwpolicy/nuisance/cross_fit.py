@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
 from itertools import combinations
 from typing import Any
 
@@ -55,7 +54,7 @@ def cross_fit(
 ) -> Nuisances:
     """Estimate the nuisances. `predictions` stand in for the models of the responses they name."""
     fitter = _Fitter(study, fold, seed)
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with fitter.pools.select(user_api="blas").limit(limits=1):
         announce("modelling who was treated")
         chances = _chances(study, fitter, learners.get(PROPENSITY))
         means = {}
@@ -89,11 +88,6 @@ def _chances(study: Study, fitter: "_Fitter", learner: Any) -> dict[str, np.ndar
     return chances
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 class _Fitter:
     """Fits one model for each set of folds left out, and predicts on those folds."""
 
@@ -102,6 +96,7 @@ class _Fitter:
         self.folds = int(fold.max()) + 1
         self.members = [np.flatnonzero(fold == j) for j in range(self.folds)]
         self.terms = expand(study.features, study.encoder.sources)
+        self.pools = ThreadpoolController()
 
     def chance(self, learner: Any, arm: np.ndarray, event: np.ndarray) -> np.ndarray:
         """Models of the design see no outcome, so leaving out a row's own fold is enough."""
@@ -127,7 +122,7 @@ class _Fitter:
         usable = response.observed & (self.study.weights > 0)
 
         def job(taught: np.ndarray, asked: Iterable[int]) -> dict[int, np.ndarray]:
-            with _thread_pools().limit(limits=1, user_api="openmp"):
+            with self.pools.select(user_api="openmp").limit(limits=1):
                 predict = self._fit(learner, np.flatnonzero(taught & usable), arm, response)
                 return {j: predict(self.members[j]) for j in asked}
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 from jaxtyping import Float
-from sklearn.tree import DecisionTreeClassifier
 
 from fwpolicy.nuisance.gaps import find_gap
+from fwpolicy.nuisance.regions import Regions, find_regions
 from fwpolicy.study.study import Study
 
 _TREE_ROWS = 60_000
@@ -22,7 +22,7 @@ def calibrate(
     seen gets a chance of 0, however high the model put it.
     """
     inputs = np.hstack([study.features, chances], dtype=np.float32)
-    region = _regions(study, inputs, seen).apply(inputs)
+    region = _regions(study, inputs, seen).of_row
     caution = _design_effect(study, seen)
     for arm in range(chances.shape[1]):
         # Rows already known to lack the arm would only be found again.
@@ -52,7 +52,7 @@ def check_overlap(study: Study, seen: np.ndarray, chances: np.ndarray) -> None:
         return
     if study.propensity is not None:
         raise ValueError("propensity is 0 or 1 in almost every row, so no arms can be compared.")
-    importance = _regions(study, study.features, seen).feature_importances_
+    importance = _regions(study, study.features, seen).importance
     if not importance.any():
         raise ValueError(
             "The propensity model gives chances of 0 or 1 that the arms' counts do not bear out. "
@@ -74,16 +74,9 @@ def _design_effect(study: Study, seen: np.ndarray) -> float:
     return max((np.bincount(study.clusters, centred) ** 2).sum() / (centred @ centred), 1.0)
 
 
-def _regions(study: Study, inputs: np.ndarray, seen: np.ndarray) -> DecisionTreeClassifier:
+def _regions(study: Study, inputs: np.ndarray, seen: np.ndarray) -> Regions:
     """A tree that splits only where a likelihood-ratio test survives the search for the split."""
     rows = np.random.default_rng(0).permutation(study.rows)[:_TREE_ROWS]
     classes = len(np.unique(seen))
-    evidence = 2 * np.log(len(rows) * inputs.shape[1]) + 3 * (classes - 2)
-    evidence *= _design_effect(study, seen)
-    tree = DecisionTreeClassifier(
-        criterion="entropy",
-        min_samples_leaf=8,
-        min_impurity_decrease=evidence / (2 * np.log(2) * len(rows)),
-        random_state=0,
-    )
-    return tree.fit(inputs[rows], seen[rows])
+    needed = np.log(len(rows) * inputs.shape[1]) + 1.5 * (classes - 2)
+    return find_regions(inputs, seen, rows, needed * _design_effect(study, seen))

@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 from jaxtyping import Float
-from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
 from fwpolicy.study.study import OUTCOME, Study
 
@@ -73,6 +71,9 @@ def fit_user(
 def _fit_one(
     estimator: Any, features: np.ndarray, response: np.ndarray, weights: np.ndarray, seed: int
 ) -> Callable[[np.ndarray], np.ndarray]:
+    from sklearn.base import clone  # Slow to import, and the default learner seldom needs it.
+    from sklearn.utils.validation import has_fit_parameter
+
     if np.ptp(response) == 0:
         return lambda new: np.full(len(new), response[0])
     model = clone(estimator)

@@ -2,7 +2,6 @@
 
 import numpy as np
 from jaxtyping import Float
-from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 _MOST_ROWS = 8192
@@ -36,6 +35,8 @@ def relative_prices(
         best = logsumexp(net, axis=1)
         used = np.einsum("ia,ima->m", weights[:, None] * np.exp(net - best[:, None]), spent)
         return softness * weights @ best + allowance * prices.sum(), allowance - used
+
+    from scipy.optimize import minimize  # Slow to import, and one limit does not need it.
 
     prices = np.zeros(len(budgets))
     for softness in (0.05, 0.005):

@@ -50,7 +50,7 @@ def test_trees_take_over_where_boxes_run_out(monkeypatch):
         )
 
     with_trees = contrast_error(means)
-    monkeypatch.setattr("fwpolicy.nuisance.default_learner._boost", lambda *_: None)
+    monkeypatch.setattr("fwpolicy.nuisance.boosting._boost", lambda *_: None)
     assert with_trees < 0.7 * contrast_error(means)
 
 
