@@ -38,17 +38,18 @@ class BoxSearch:
 
     bins: Int[np.ndarray, "rows features"]
     features: Int[np.ndarray, " searched"]
-    histogram: csc_array
+    cells: Int[np.ndarray, "rows searched"]
+    """Each row's places in a histogram of `size` bins for each searched feature."""
+    size: int
+    ones: Float[np.ndarray, " rows*searched"]
     charge: float
 
     @classmethod
     def over(cls, bins: np.ndarray, features: np.ndarray) -> "BoxSearch":
         size, count = int(bins.max()) + 1, len(features)
-        cells = (bins[:, features] + size * np.arange(count, dtype=np.int32)).ravel()
-        starts = np.arange(0, len(cells) + 1, count, dtype=np.int32)
-        ones = np.ones(len(cells), dtype=np.float32)
-        histogram = csc_array((ones, cells, starts), shape=(size * count, len(bins)))
-        return cls(bins, features, histogram, charge=2 * np.log(20 * count))
+        cells = bins.take(features, axis=1) + size * np.arange(count, dtype=np.int32)
+        ones = np.ones(cells.size, dtype=np.float32)
+        return cls(bins, features, cells, size, ones, charge=2 * np.log(20 * count))
 
     def grow(self, table: Float[np.ndarray, "rows sums"], box: Box = ()) -> tuple[float, Box]:
         """Move each edge of `box` to its best place, then add edges while they pay."""
@@ -62,11 +63,21 @@ class BoxSearch:
             value, box = more, larger
         return value, box
 
+    def _histogram(self, table: np.ndarray, box: Box) -> Float[np.ndarray, "sums searched bins"]:
+        """The table's sums in every bin of every searched feature, over the rows in `box`."""
+        cells, count = self.cells, len(self.features)
+        if box:
+            rows = np.flatnonzero(inside(box, self.bins))
+            cells, table = cells.take(rows, axis=0), table.take(rows, axis=0)
+        starts = np.arange(0, cells.size + 1, count, dtype=np.int32)
+        parts = self.ones[: cells.size], cells.ravel(), starts
+        sums = csc_array(parts, shape=(self.size * count, len(cells))) @ table
+        return sums.T.reshape(table.shape[1], count, self.size)
+
     def _extend(self, table: np.ndarray, box: Box) -> tuple[float, Box]:
-        sums = self.histogram @ (table * inside(box, self.bins)[:, None])
-        below = np.ascontiguousarray(sums.T).reshape(table.shape[1], len(self.features), -1)
-        below = below.cumsum(axis=-1)
-        sides = np.stack([below, below[..., -1:] - below], axis=1)
+        sides = np.empty((table.shape[1], 2, len(self.features), self.size), dtype=table.dtype)
+        below = self._histogram(table, box).cumsum(axis=-1, out=sides[:, 0])
+        np.subtract(below[..., -1:], below, out=sides[:, 1])
         count, gradient, squares, curvature = sides[:4]
         information = curvature - np.einsum("k...,k...->...", sides[4:], sides[4:])
         # With rare events or heavy tails, a few rows must not pass for a subgroup.

@@ -29,19 +29,18 @@ _NEGLIGIBLE = 0.01
 class SparseGlm:
     """Term t is values[left[t]] × values[right[t]], or values[left[t]] where right[t] is −1.
 
-    The values are those of `Terms`, and then one column for each box.
+    The values are those of `Terms`, and then one column for each box. The intercepts come last.
     """
 
     boxes: tuple[Box, ...]
     left: Int[np.ndarray, " terms"]
     right: Int[np.ndarray, " terms"]
-    coefficients: Float[np.ndarray, "terms arms"]
-    intercepts: Float[np.ndarray, " arms"]
+    coefficients: Float[np.ndarray, "terms+1 arms"]
 
     def predict(self, terms: Terms) -> Float[np.ndarray, "rows arms"]:
         """The linear predictor under every arm."""
         values = _with_boxes(terms, self.boxes)
-        return _columns(values, self.left, self.right) @ self.coefficients + self.intercepts
+        return _columns(values, self.left, self.right) @ self.coefficients
 
 
 def fit_sparse_glm(
@@ -69,16 +68,21 @@ def working_residual(
 
 
 def _with_boxes(terms: Terms, boxes: tuple[Box, ...]) -> np.ndarray:
-    values = np.pad(terms.values, ((0, 0), (0, MOST_BOXES)))
-    for slot, box in enumerate(boxes, start=terms.values.shape[1]):
+    """In column order, since every Newton step picks out some of the columns."""
+    rows, count = terms.values.shape
+    values = np.zeros((rows, count + MOST_BOXES), dtype=terms.values.dtype, order="F")
+    values[:, :count] = terms.values
+    for slot, box in enumerate(boxes, start=count):
         values[:, slot] = _BOX_HEIGHT * inside(box, terms.bins)
     return values
 
 
 def _columns(values: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    columns = values[:, left]
-    products = right >= 0
-    columns[:, products] *= values[:, right[products]]
+    """The terms in float64, and then a column of ones."""
+    columns = np.empty((len(values), len(left) + 1), order="F")
+    for column, first, second in zip(columns.T, left, right, strict=False):
+        column[:] = values[:, first] if second < 0 else values[:, first] * values[:, second]
+    columns[:, -1] = 1
     return columns
 
 
@@ -123,7 +127,7 @@ class _Fit:
         block, candidate = np.divmod(self.active, len(self.left))
         distinct, position = np.unique(candidate, return_inverse=True)
         left, right = self.left[distinct], self.right[distinct]
-        self.columns = np.column_stack([_columns(self.values, left, right), np.ones(len(self.arm))])
+        self.columns = _columns(self.values, left, right)
         # The last unknowns are the arms' intercepts, as departures from `start`.
         self.position = np.append(position, np.full(len(self.spans), len(distinct)))
         self.loadings = np.column_stack([self.blocks[:, block], np.eye(len(self.spans))])
@@ -143,7 +147,7 @@ class _Fit:
         self.predictor = self.predictor + (change.clip(-2, 2) if self.bounded else change)
         self.by_arm = by_arm = np.zeros((len(distinct) + 1, len(self.spans)))
         np.add.at(by_arm, self.position, (self.loadings * self.solution).T)
-        return SparseGlm(self.boxes, left, right, by_arm[:-1], by_arm[-1] + self.start)
+        return SparseGlm(self.boxes, left, right, np.vstack([by_arm[:-1], by_arm[-1] + self.start]))
 
     def is_exact(self) -> bool:
         """Whether what is left to explain is too small, beside the contrasts, to reorder anyone."""
@@ -239,4 +243,7 @@ def _box_table(
 ) -> np.ndarray:
     along = loading * gradient
     sums = [loading != 0, along, along**2, loading**2 * curvature]
-    return np.column_stack([*sums, (loading * curvature)[:, None] * known]).astype(np.float32)
+    table = np.empty((len(loading), len(sums) + known.shape[1]), dtype=np.float32)
+    table[:, : len(sums)] = np.transpose(sums)
+    np.multiply((loading * curvature)[:, None], known, out=table[:, len(sums) :])
+    return table
