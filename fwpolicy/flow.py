@@ -1,9 +1,10 @@
 """The flow: study → nuisances → correction → Frank-Wolfe → certificate → policy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+from jax.stages import Lowered
 from tqdm import tqdm
 
 from fwpolicy.fitted import Fitted, Path
@@ -13,7 +14,9 @@ from fwpolicy.options import Options
 from fwpolicy.problem import Problem
 from fwpolicy.result import Result
 from fwpolicy.rules.design import MOST_ROWS
-from fwpolicy.rules.lessons import Lessons, prepare_lessons
+from fwpolicy.rules.lessons import Lessons, count_varying, lower_sieve, prepare_lessons
+from fwpolicy.rules.programs import compiling
+from fwpolicy.rules.projection import lower_projection
 from fwpolicy.rules.sharp_path import SharpPath, learn_rankings
 from fwpolicy.rules.smooth_grid import outcome_spans, solve_grid
 from fwpolicy.rules.smooth_path import SmoothPath
@@ -37,9 +40,10 @@ def learn(study: Study, problem: Problem, options: Options) -> Result:
             bar.set_description_str(stage)
 
         fold = assign_folds(study, options.folds, np.random.default_rng(options.seed))
-        nuisances = cross_fit(
-            study, fold, options.learners, options.seed, options.predictions, announce
-        )
+        with compiling(_programs(study, problem, options, int(fold.max()) + 1)):
+            nuisances = cross_fit(
+                study, fold, options.learners, options.seed, options.predictions, announce
+            )
         announce("correcting and solving")
         fitted = solve_folds(study, nuisances, problem, options)
         announce("certifying")
@@ -48,7 +52,6 @@ def learn(study: Study, problem: Problem, options: Options) -> Result:
 
 def solve_folds(study: Study, nuisances: Nuisances, problem: Problem, options: Options) -> Fitted:
     """Correct each fold's contrasts, and minimise its Lagrangian."""
-    options.check_suits(problem)
     encoder, allowed = study.encoder.select(options.policy_columns)
     rng = np.random.default_rng([options.seed, 1])
     lessons = prepare_lessons(study, nuisances, problem.priced, options.correction == "sieve", rng)
@@ -67,6 +70,16 @@ def solve_folds(study: Study, nuisances: Nuisances, problem: Problem, options: O
         options=options,
         caveat=_OWN_PREDICTIONS if options.predictions else None,
     )
+
+
+def _programs(study: Study, problem: Problem, options: Options, folds: int) -> Iterator[Lowered]:
+    """What `solve_folds` will run, the slowest to compile first."""
+    if options.rule == "sharp":
+        features = int(study.encoder.select(options.policy_columns)[1].sum())
+        contrasts = count_varying(problem.priced, len(study.arms) - 1)
+        yield lower_projection(study.rows, features, folds * contrasts)
+    if options.correction == "sieve":
+        yield lower_sieve(study.rows, study.features.shape[1], folds)
 
 
 def _smooth_paths(

@@ -4,11 +4,10 @@ from fwpolicy.frank_wolfe.diagnostics import Status
 from fwpolicy.frank_wolfe.link import link
 from fwpolicy.frank_wolfe.padding import padded_size
 from fwpolicy.frank_wolfe.path import Path, solve
-from fwpolicy.frank_wolfe.rounds import Solution, minimise
-from fwpolicy.frank_wolfe.settings import PROJECTION, Settings
+from fwpolicy.frank_wolfe.rounds import Solution, minimise, project
+from fwpolicy.frank_wolfe.settings import Settings
 
 __all__ = [
-    "PROJECTION",
     "Path",
     "Settings",
     "Solution",
@@ -16,5 +15,6 @@ __all__ = [
     "link",
     "minimise",
     "padded_size",
+    "project",
     "solve",
 ]

@@ -11,8 +11,9 @@ from fwpolicy.frank_wolfe.hull import atom_values
 from fwpolicy.frank_wolfe.link import link
 from fwpolicy.frank_wolfe.objective import Lanes, Objective, map_lanes
 from fwpolicy.frank_wolfe.rounds import State, choose_anchors
-from fwpolicy.frank_wolfe.rows import Rows, inner, matmul
+from fwpolicy.frank_wolfe.rows import Rows, matmul
 from fwpolicy.frank_wolfe.settings import Settings
+from fwpolicy.frank_wolfe.starts import Survey
 
 _ROUNDING = 16  # units in the last place that the objective's terms may be off by
 
@@ -46,6 +47,7 @@ def diagnose(
     state: State,
     lanes: Lanes,
     rows: Rows,
+    survey: Survey,
     harm: Float[Array, " n"],
     tolerance: Float[Array, ""],
     settings: Settings,
@@ -58,13 +60,13 @@ def diagnose(
     values = state.dictionary.values
     anchors, _ = choose_anchors(lanes, settings)
     at_anchors = Objective(lanes.take(anchors), rows), matmul(state.coefficients[anchors], values)
-    fresh = atom_values(oracle.search(*at_anchors, rows, settings, beyond=None), rows.columns)
-    rivals = jnp.concatenate([values, fresh])
+    fresh = oracle.search(*at_anchors, rows, survey, settings, beyond=None)
+    rivals = jnp.hstack([state.dictionary.by_row, atom_values(fresh, rows.columns).T])
 
     def measure(objective: Objective, coefficients: Array) -> Diagnostics:
         psi = matmul(coefficients, values)
         pull = objective.residual(psi) * rows.weights
-        gap = 2 * (jnp.max(jnp.abs(inner(pull, rivals)), axis=1) - jnp.sum(pull * psi, axis=1))
+        gap = 2 * (jnp.max(jnp.abs(matmul(pull, rivals)), axis=1) - jnp.sum(pull * psi, axis=1))
         ideal = objective.row_minimiser()
         least = objective.change(ideal)
         excess = rows.mean(objective.change(psi) - least)

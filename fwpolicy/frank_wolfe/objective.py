@@ -6,7 +6,8 @@ from typing import Any, Self
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PyTree
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from fwpolicy.frank_wolfe.link import link_rise, link_slope
 from fwpolicy.frank_wolfe.rows import Rows, matmul
@@ -28,6 +29,11 @@ class Lanes(eqx.Module):
 
     def __len__(self) -> int:
         return len(self.benefit_mix)
+
+    def distance(self, other: Self) -> Float[Array, " lanes"]:
+        """How far each lane's mixes are from the other's."""
+        apart = abs(self.benefit_mix - other.benefit_mix) + abs(self.harm_mix - other.harm_mix)
+        return apart.sum(axis=1)
 
     def take(self, index: Int[Array, " chosen"]) -> Self:
         """The chosen lanes."""
@@ -108,11 +114,42 @@ def map_lanes(
     coefficients: Float[Array, "lanes atoms"],
 ) -> Any:
     """Apply `function` to the lanes a chunk at a time, so that lanes × rows is never held."""
-    count = len(lanes)
-    chunks = -(-count // _CHUNK)
-    size = -(-count // chunks)
-    index = jnp.minimum(jnp.arange(chunks * size), count - 1).reshape(chunks, size)
     results = jax.lax.map(
-        lambda chosen: function(Objective(lanes.take(chosen), rows), coefficients[chosen]), index
+        lambda chosen: function(Objective(lanes.take(chosen), rows), coefficients[chosen]),
+        _chunks(len(lanes)),
     )
-    return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:])[:count], results)
+    return jax.tree.map(lambda leaf: _in_order(leaf, len(lanes)), results)
+
+
+def follow_lanes(
+    solve: Callable[[Objective, Float[Array, "chunk atoms"]], Float[Array, "chunk atoms"]],
+    lanes: Lanes,
+    rows: Rows,
+    starts: Float[Array, "lanes atoms"],
+    follows: Bool[Array, " lanes"],
+) -> Float[Array, "lanes atoms"]:
+    """As `map_lanes`, but a lane that `follows` starts from the answer of the lane before it.
+
+    That holds past the first chunk, and where the answer is finite.
+    """
+
+    def advance(before: Array, chosen: Array) -> tuple[Array, Array]:
+        usable = follows[chosen] & jnp.isfinite(before).all(axis=1)
+        start = jnp.where(usable[:, None], before, starts[chosen])
+        solved = solve(Objective(lanes.take(chosen), rows), start)
+        return solved, solved
+
+    chunks = jnp.asarray(_chunks(len(lanes)))
+    if len(chunks) == 1:
+        return solve(Objective(lanes, rows), starts)
+    return _in_order(jax.lax.scan(advance, starts[chunks[0]], chunks)[1], len(lanes))
+
+
+def _chunks(count: int) -> Int[np.ndarray, "chunks size"]:
+    """Deal the lanes in turn, and repeat the last one to fill up."""
+    chunks = -(-count // _CHUNK)
+    return np.arange(count + -count % chunks).clip(0, count - 1).reshape(-1, chunks).T
+
+
+def _in_order(by_chunk: Array, count: int) -> Array:
+    return by_chunk.swapaxes(0, 1).reshape(-1, *by_chunk.shape[2:])[:count]

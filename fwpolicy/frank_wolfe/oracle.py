@@ -8,7 +8,7 @@ from jaxtyping import Array, Float
 from fwpolicy.frank_wolfe import starts
 from fwpolicy.frank_wolfe.hull import Dictionary, atom_values
 from fwpolicy.frank_wolfe.objective import Objective
-from fwpolicy.frank_wolfe.rows import Rows, inner, matmul
+from fwpolicy.frank_wolfe.rows import Rows, matmul
 from fwpolicy.frank_wolfe.settings import Settings
 
 _FIRST_RATE, _LAST_RATE = 0.18, 0.036  # as shares of 1 + |θ|
@@ -21,6 +21,7 @@ def search(
     objective: Objective,
     psi: Float[Array, "lanes n"],
     rows: Rows,
+    survey: starts.Survey,
     settings: Settings,
     beyond: Dictionary | None,
 ) -> Float[Array, "found d"]:
@@ -41,7 +42,7 @@ def search(
         merit = jnp.abs(product) - toll
         pull = jnp.sign(product)[..., None] * residual[:, None]
         if beyond is not None:
-            known = beyond.regress(inner(values * rows.weights, beyond.values), _RIDGE)
+            known = beyond.regress(matmul(values * rows.weights, beyond.by_row), _RIDGE)
             fresh = values - matmul(known, beyond.values)
             novelty = jnp.maximum(rows.mean(fresh * values), 0) + _LEAST_NOVELTY
             pull = pull - (jnp.maximum(merit, 0) / novelty)[..., None] * fresh
@@ -54,13 +55,13 @@ def search(
     def climb(_: int, state: tuple[Array, optax.OptState]) -> tuple[Array, optax.OptState]:
         thetas, memory = state
         pull = assess(thetas)[1]
-        slopes = inner(pull, rows.tamed)
+        slopes = matmul(pull, rows.tamed)
         free = (thetas != 0) | starts.admitted(slopes, pull, rows, settings.selective)
         reach = 1 + jnp.linalg.norm(thetas, axis=-1, keepdims=True)
         update, memory = optimiser.update(-reach * starts.unit(jnp.where(free, slopes, 0)), memory)
         return thetas + update, memory
 
-    candidates = starts.propose(rows, residual, toll, settings.oracle_starts, settings.selective)
+    candidates = starts.propose(rows, survey, residual, toll, settings)
     _, best = jax.lax.top_k(assess(candidates)[0], settings.oracle_starts)
     thetas = jnp.take_along_axis(candidates, best[..., None], axis=1)
     thetas, _ = jax.lax.fori_loop(0, settings.oracle_steps, climb, (thetas, optimiser.init(thetas)))

@@ -20,6 +20,7 @@ from fwpolicy.frank_wolfe.rows import Rows, matmul
 from fwpolicy.frank_wolfe.scaling import Scaling, find_origin, from_origin
 from fwpolicy.frank_wolfe.settings import Settings, Step
 from fwpolicy.frank_wolfe.sharding import with_automatic_sharding
+from fwpolicy.frank_wolfe.starts import Survey
 
 _TEXTBOOK_ROUNDS = 21
 
@@ -184,8 +185,9 @@ def _solve(
     beta, price = (axis.ravel() for axis in jnp.meshgrid(betas, lambdas, indexing="ij"))
     pick_benefit, pick_harm = jnp.eye(2, dtype=X.dtype)
     lanes = Lanes(jnp.tile(pick_benefit, (len(price), 1)), jnp.outer(price, pick_harm), beta)
-    state = run(rows, lanes, settings)
-    found = diagnose(state, lanes, rows, harm, tolerance, settings)
+    survey = Survey(rows)
+    state = run(rows, survey, lanes, settings)
+    found = diagnose(state, lanes, rows, survey, harm, tolerance, settings)
 
     def on_grid(values: Array, if_invalid: float = jnp.nan) -> Array:
         values = jnp.where(valid, values, if_invalid)

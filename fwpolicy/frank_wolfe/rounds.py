@@ -7,9 +7,12 @@ from jaxtyping import Array, Float, Int
 
 from fwpolicy.frank_wolfe import oracle, weights
 from fwpolicy.frank_wolfe.hull import Dictionary
-from fwpolicy.frank_wolfe.objective import Lanes, Objective, map_lanes
+from fwpolicy.frank_wolfe.objective import Lanes, Objective, follow_lanes
 from fwpolicy.frank_wolfe.rows import Rows, matmul
 from fwpolicy.frank_wolfe.settings import Settings
+from fwpolicy.frank_wolfe.starts import Survey
+
+_PROJECTION = Settings(rounds=8, oracle_starts=3, oracle_steps=10, selective=True)
 
 
 class Solution(eqx.Module):
@@ -43,28 +46,39 @@ def minimise(
     weight 0 and constant columns have no effect. Nothing is checked and nothing is jitted here.
     """
     rows = Rows(jnp.asarray(features), jnp.asarray(contrasts), jnp.asarray(row_weights))
-    lanes = Lanes(
-        jnp.asarray(benefit_mix),
-        jnp.asarray(harm_mix),
-        None if settings.quadratic else jnp.asarray(betas),
-    )
+    lanes = Lanes(jnp.asarray(benefit_mix), jnp.asarray(harm_mix), jnp.asarray(betas))
+    state = run(rows, Survey(rows), lanes, settings)
+    return Solution(rows.for_features(state.dictionary.thetas), state.coefficients)
 
-    def solve(group: Lanes) -> Solution:
-        state = run(rows, group, settings)
+
+def project(
+    features: Float[Array, "n d"],
+    targets: Float[Array, "lanes n"],
+    weights: Float[Array, "lanes n"],
+) -> Solution:
+    """Project each lane's target onto the hull, under its own weights. Scale targets to about 0.1.
+
+    The lanes share the features, which are as in `minimise`, and nothing else. Each has atoms of
+    its own, along a leading axis of the solution, so the cost grows with the lanes and not with
+    their square, and no lane's target can shape another's answer.
+    """
+    shared = Rows(jnp.asarray(features), jnp.asarray(targets).T, jnp.sum(weights, axis=0))
+    survey = Survey(shared)
+    one = jnp.ones((1, 1), shared.weights.dtype)
+
+    def solve(target: Array, own: Array) -> Solution:
+        rows = shared.given(target[:, None], own)
+        state = _grow(rows, survey, Objective(Lanes(one, 0 * one, None), rows), _PROJECTION)
         return Solution(rows.for_features(state.dictionary.thetas), state.coefficients)
 
-    if not settings.separate:
-        return solve(lanes)
-    each = jax.vmap(solve)(jax.tree.map(lambda leaf: leaf[:, None], lanes))
-    own = jnp.eye(len(lanes), dtype=each.coefficients.dtype)[..., None] * each.coefficients
-    return Solution(each.thetas.reshape(-1, features.shape[1]), own.reshape(len(lanes), -1))
+    return jax.vmap(solve)(targets, weights)
 
 
-def run(rows: Rows, lanes: Lanes, settings: Settings) -> State:
+def run(rows: Rows, survey: Survey, lanes: Lanes, settings: Settings) -> State:
     """Grow the dictionary at the anchor lanes, then solve every lane's weights on it."""
     anchors, nearest = choose_anchors(lanes, settings)
-    state = _grow(rows, Objective(lanes.take(anchors), rows), settings)
-    if len(anchors) == len(lanes) and (settings.quadratic or settings.step == "textbook"):
+    state = _grow(rows, survey, Objective(lanes.take(anchors), rows), settings)
+    if len(anchors) == len(lanes) and settings.step == "textbook":
         return state
     dictionary = state.dictionary
 
@@ -78,7 +92,11 @@ def run(rows: Rows, lanes: Lanes, settings: Settings) -> State:
             jnp.zeros_like(start),
         )
 
-    return State(dictionary, map_lanes(finish, lanes, rows, state.coefficients[nearest]))
+    # On a fine grid, the lane before is a far better start than the anchor.
+    before, anchor = lanes.take(jnp.arange(len(lanes)) - 1), lanes.take(anchors[nearest])
+    follows = lanes.distance(before) <= lanes.distance(anchor)
+    solved = follow_lanes(finish, lanes, rows, state.coefficients[nearest], follows)
+    return State(dictionary, solved)
 
 
 def choose_anchors(
@@ -93,7 +111,7 @@ def choose_anchors(
     return order[ranks], jnp.argsort(order) * anchors // count
 
 
-def _grow(rows: Rows, objective: Objective, settings: Settings) -> State:
+def _grow(rows: Rows, survey: Survey, objective: Objective, settings: Settings) -> State:
     anchors = len(objective.benefit)
     width = anchors * settings.oracle_starts
     capacity = 1 + width * settings.rounds
@@ -101,7 +119,7 @@ def _grow(rows: Rows, objective: Objective, settings: Settings) -> State:
     def one_round(k: Array, state: State) -> State:
         psi = matmul(state.coefficients, state.dictionary.values)
         beyond = state.dictionary if settings.step == "corrective" else None
-        thetas = oracle.search(objective, psi, rows, settings, beyond)
+        thetas = oracle.search(objective, psi, rows, survey, settings, beyond)
         dictionary = state.dictionary.add(1 + k * width, thetas, rows)
         return State(
             dictionary, _step(k, objective, state.coefficients, dictionary, rows, settings)

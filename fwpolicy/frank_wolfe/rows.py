@@ -1,8 +1,11 @@
-"""The rows in the solver's own layout: last axis, so that every step is a sum over them."""
+"""The rows in the solver's own layout. Every step is a sum over them."""
+
+from typing import Self
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 _FAR = 8.0  # in units of a scaled feature: a value beyond this is an outlier
@@ -15,19 +18,19 @@ def matmul(left: Float[Array, "..."], right: Float[Array, "..."]) -> Float[Array
 
 
 def inner(left: Float[Array, "*a k"], right: Float[Array, "b k"]) -> Float[Array, "*a b"]:
-    """`left @ right.T` in full precision."""
+    """`left @ right.T` in full precision, which is slow on a CPU if `right` is large."""
     return jnp.einsum("...k,bk->...b", left, right, precision=jax.lax.Precision.HIGHEST)
 
 
 class Rows(eqx.Module):
     """The data, with every feature but the intercept at mean 0 and variance 1 (or all 0).
 
-    `tamed` is `columns` with its outliers pulled in. Atoms are evaluated on `columns`; search
+    `tamed` is `columns.T` with its outliers pulled in. Atoms are evaluated on `columns`; search
     directions come from `tamed`, so that one wild row cannot steer them.
     """
 
     columns: Float[Array, "d n"]
-    tamed: Float[Array, "d n"]
+    tamed: Float[Array, "n d"]
     contrasts: Float[Array, "contrasts n"]
     weights: Float[Array, " n"]
     shift: Float[Array, " d"]
@@ -39,15 +42,18 @@ class Rows(eqx.Module):
         contrasts: Float[Array, "n contrasts"],
         weights: Float[Array, " n"],
     ) -> None:
-        self.weights = weights / jnp.sum(weights)
-        self.contrasts = jnp.where(weights > 0, contrasts.T, 0)
-        tamed = jnp.clip(features.T, -_FAR, _FAR)
-        self.shift = jnp.where(jnp.arange(len(tamed)) > 0, self.mean(tamed), 0)
-        tamed = tamed - self.shift[:, None]
-        spread = jnp.sqrt(self.mean(tamed**2))
+        self.contrasts, self.weights = _counted(contrasts, weights)
+        tamed = jnp.clip(features, -_FAR, _FAR)
+        self.shift = jnp.where(np.arange(tamed.shape[1]) > 0, matmul(self.weights, tamed), 0)
+        tamed = tamed - self.shift
+        spread = jnp.sqrt(matmul(self.weights, tamed**2))
         self.stretch = jnp.where(spread > _FLAT, 1 / jnp.maximum(spread, _FLAT), 0)
-        self.tamed = tamed * self.stretch[:, None]
+        self.tamed = tamed * self.stretch
         self.columns = (features.T - self.shift[:, None]) * self.stretch[:, None]
+
+    def given(self, contrasts: Float[Array, "n contrasts"], weights: Float[Array, " n"]) -> Self:
+        """Other contrasts and weights, on the columns as they are already standardised."""
+        return eqx.tree_at(lambda r: (r.contrasts, r.weights), self, _counted(contrasts, weights))
 
     def mean(self, values: Float[Array, "*batch n"]) -> Float[Array, "*batch"]:
         """The weighted mean over the rows."""
@@ -57,3 +63,7 @@ class Rows(eqx.Module):
         """The same atoms as functions of the features that were given."""
         thetas = thetas * self.stretch
         return thetas.at[:, 0].add(-matmul(thetas, self.shift))
+
+
+def _counted(contrasts: Array, weights: Array) -> tuple[Array, Array]:
+    return jnp.where(weights > 0, contrasts.T, 0), weights / jnp.sum(weights)

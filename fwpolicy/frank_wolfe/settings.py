@@ -17,11 +17,8 @@ class Settings:
         oracle_starts: the oracle's starts for each lane and round. Each becomes an atom.
         oracle_steps: optax steps from each start.
         step: "corrective" refits every weight after each round; "textbook" steps by 2 / (k + 2).
-        quadratic: a promise that every β is 0, which makes the program smaller.
         selective: admit a column to an atom only on evidence that it matters beyond these rows.
             That costs some fit on the rows given, and generalises better.
-        separate: give each lane of `minimise` atoms of its own. For lanes with unrelated targets
-            that is as accurate, and its cost grows with the lanes and not with their square.
     """
 
     # These make 57 atoms. Above 64, OpenBLAS threads the Gram matrix's eigendecomposition, which
@@ -31,9 +28,7 @@ class Settings:
     oracle_starts: int = 2
     oracle_steps: int = 12
     step: Step = "corrective"
-    quadratic: bool = False
     selective: bool = False
-    separate: bool = False
 
     def __post_init__(self) -> None:
         for name in ("rounds", "oracle_lanes", "oracle_starts", "oracle_steps"):
@@ -42,9 +37,3 @@ class Settings:
                 raise ValueError(f"`{name}` must be a whole number of at least 1, not {count!r}.")
         if self.step not in get_args(Step):
             raise ValueError(f"`step` must be one of {get_args(Step)}, not {self.step!r}.")
-
-
-PROJECTION = Settings(
-    rounds=8, oracle_starts=3, oracle_steps=10, quadratic=True, selective=True, separate=True
-)
-"""For projecting contrasts with a root mean square near 0.1 onto the hull, at β = 0."""

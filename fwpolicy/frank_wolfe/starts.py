@@ -1,37 +1,56 @@
 """Where the oracle starts. Its problem is not convex, so the starts decide what it can find."""
 
 import itertools
+from collections.abc import Callable
+from functools import partial
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from fwpolicy.frank_wolfe.rows import Rows, inner, matmul
+from fwpolicy.frank_wolfe.settings import Settings
 
 # Every feature has variance 1 here, so knots and slopes are in standard deviations.
 _KNOTS = (-1.2, -0.6, 0.0, 0.6, 1.2)
 _SLOPES = (2.0, 12.0)
+_SHAPES = np.array([(-knot * slope, slope) for slope in _SLOPES for knot in _KNOTS])
 _LINEAR_SLOPE = 2.0
 _PAIR_OFFSET = 1.5  # away from 0, where an atom has the curvature that a product needs
 _MINOR = 0.3  # a column with less than this share of the strongest pull stays out
 _LEAST_VARIANCE = 1e-3
 
 
+class Survey(eqx.Module):
+    """The variances by which starts are judged. They are the same in every round."""
+
+    steps: Float[Array, "shapes d"]
+    squares: Float[Array, " d"]
+
+    def __init__(self, rows: Rows) -> None:
+        def variance(values: Float[Array, "n d"]) -> Float[Array, " d"]:
+            return matmul(rows.weights, values**2) - matmul(rows.weights, values) ** 2
+
+        self.steps = jnp.maximum(_map_steps(variance, rows), 0) + _LEAST_VARIANCE
+        # The floor serves two-valued columns, whose square may be constant.
+        self.squares = jnp.maximum(matmul(rows.weights, rows.tamed**4) - 1, 0.1)
+
+
 def propose(
     rows: Rows,
+    survey: Survey,
     residual: Float[Array, "lanes n"],
     toll: Float[Array, "lanes 1"],
-    count: int,
-    selective: bool,
+    settings: Settings,
 ) -> Float[Array, "lanes candidates d"]:
-    """For each lane: a linear atom, four atoms on one pair of columns, and `count` steps."""
+    """For each lane: a linear atom, four atoms on one pair of columns, and a few steps."""
     pull = residual * rows.weights
-    slopes = inner(pull, rows.tamed)
-    linear = _LINEAR_SLOPE * unit(jnp.where(admitted(slopes, pull, rows, selective), slopes, 0))
-    return jnp.concatenate(
-        [linear[:, None], _pairs(rows, residual), _steps(rows, pull, toll, count)], axis=1
-    )
+    slopes = matmul(pull, rows.tamed)
+    linear = unit(jnp.where(admitted(slopes, pull, rows, settings.selective), slopes, 0))
+    steps = _steps(rows, survey, pull, toll, settings.oracle_starts)
+    return jnp.hstack([_LINEAR_SLOPE * linear[:, None], _pairs(rows, survey, residual), steps])
 
 
 def admitted(
@@ -56,27 +75,32 @@ def unit(vectors: Float[Array, "*batch d"]) -> Float[Array, "*batch d"]:
     return vectors / (jnp.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-18)
 
 
+def _map_steps(function: Callable[[Float[Array, "n d"]], Array], rows: Rows) -> Array:
+    """`function` of every column's step, for one shape of step at a time."""
+    halves = (_SHAPES / 2).astype(rows.tamed.dtype)
+    return jax.lax.map(lambda half: function(jnp.tanh(half[0] + half[1] * rows.tamed)), halves)
+
+
 def _steps(
-    rows: Rows, pull: Float[Array, "lanes n"], toll: Float[Array, "lanes 1"], count: int
+    rows: Rows,
+    survey: Survey,
+    pull: Float[Array, "lanes n"],
+    toll: Float[Array, "lanes 1"],
+    count: int,
 ) -> Float[Array, "lanes count d"]:
     """The best soft or sharp step in each of the `count` most promising columns."""
-    d, dtype = len(rows.columns), rows.columns.dtype
-    shapes = jnp.asarray([(-knot * slope, slope) for slope in _SLOPES for knot in _KNOTS], dtype)
-
-    def screen(shape: Float[Array, " 2"]) -> Float[Array, "lanes d"]:
-        values = jnp.tanh((shape[0] + shape[1] * rows.columns) / 2)
-        variance = jnp.maximum(rows.mean(values**2) - rows.mean(values) ** 2, 0)
-        return (jnp.abs(inner(pull, values)) - toll) * jax.lax.rsqrt(variance + _LEAST_VARIANCE)
-
-    scores = jax.lax.map(screen, shapes)
-    _, chosen = jax.lax.top_k(
-        jnp.where(_covariates(rows), scores.max(axis=0), -jnp.inf), min(count, d)
-    )
+    products = _map_steps(partial(matmul, pull), rows)
+    scores = (jnp.abs(products) - toll) * jax.lax.rsqrt(survey.steps[:, None])
+    best = jnp.where(_covariates(rows), scores.max(axis=0), -jnp.inf)
+    _, chosen = jax.lax.top_k(best, min(count, len(rows.columns)))
+    shapes = jnp.asarray(_SHAPES, rows.columns.dtype)
     shape = shapes[jnp.take_along_axis(scores.argmax(axis=0), chosen, axis=1)]
     return shape[..., :1] * _axis(0, rows) + shape[..., 1:] * _axis(chosen, rows)
 
 
-def _pairs(rows: Rows, residual: Float[Array, "lanes n"]) -> Float[Array, "lanes 4 d"]:
+def _pairs(
+    rows: Rows, survey: Survey, residual: Float[Array, "lanes n"]
+) -> Float[Array, "lanes 4 d"]:
     """Atoms along both diagonals of the two columns that seem to interact most.
 
     A product of columns can be uncorrelated with every step, but the residual's size still
@@ -85,11 +109,9 @@ def _pairs(rows: Rows, residual: Float[Array, "lanes n"]) -> Float[Array, "lanes
     columns, allowed = rows.tamed, _covariates(rows)
     size = residual**2
     size = (size - rows.mean(size)[:, None]) * rows.weights
-    # The floor serves two-valued columns, whose square may be constant.
-    spread = jnp.maximum(rows.mean(columns**4) - 1, 0.1)
-    varies = inner(size, columns) ** 2 + inner(size, columns**2) ** 2 / spread
+    varies = matmul(size, columns) ** 2 + matmul(size, columns**2) ** 2 / survey.squares
     first = _axis(jnp.argmax(jnp.where(allowed, varies, -1), axis=1), rows)
-    products = jnp.abs(inner(residual * rows.weights * matmul(first, columns), columns))
+    products = jnp.abs(matmul(residual * rows.weights * inner(first, columns), columns))
     second = _axis(jnp.argmax(jnp.where(allowed & (first == 0), products, -1), axis=1), rows)
     signs = np.array(list(itertools.product((1, -1), repeat=2)), columns.dtype)
     offset = _PAIR_OFFSET * _axis(0, rows)

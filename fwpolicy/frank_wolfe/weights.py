@@ -9,7 +9,7 @@ from jaxtyping import Array, Float, Int
 
 from fwpolicy.frank_wolfe.hull import Dictionary
 from fwpolicy.frank_wolfe.objective import Objective, iterate
-from fwpolicy.frank_wolfe.rows import Rows, inner, matmul
+from fwpolicy.frank_wolfe.rows import Rows, matmul
 
 Coefficients = Float[Array, "lanes atoms"]
 
@@ -27,7 +27,7 @@ def descent(
 ) -> Coefficients:
     """Minus half the objective's gradient in the coefficients."""
     residual = objective.residual(matmul(coefficients, dictionary.values))
-    return inner(residual * rows.weights, dictionary.values)
+    return matmul(residual * rows.weights, dictionary.by_row)
 
 
 def textbook_step(

@@ -1,7 +1,10 @@
 """From features to the solver's arrays, and from its atoms back to surfaces."""
 
 import numpy as np
+from jax import ShapeDtypeStruct
+from jax.dtypes import canonicalize_dtype
 from jaxtyping import Float
+from numpy.typing import DTypeLike
 
 from fwpolicy.frank_wolfe import padded_size
 from fwpolicy.rules.surfaces import Surfaces
@@ -12,8 +15,15 @@ MOST_ROWS = 12_288
 
 def pad(array: np.ndarray, *axes: int) -> np.ndarray:
     """Zeros up to the next compiled size along `axes`, with reals in float32."""
-    widths = [(0, padded_size(n) - n if i in axes else 0) for i, n in enumerate(array.shape)]
+    sizes = padded(array.shape, *axes).shape
+    widths = [(0, size - n) for size, n in zip(sizes, array.shape, strict=True)]
     return np.pad(array.astype(np.float32) if array.dtype.kind == "f" else array, widths)
+
+
+def padded(shape: tuple[int, ...], *axes: int, dtype: DTypeLike = np.float32) -> ShapeDtypeStruct:
+    """What `pad` will make of an array of that shape."""
+    sizes = [padded_size(n) if i in axes else n for i, n in enumerate(shape)]
+    return ShapeDtypeStruct(tuple(sizes), canonicalize_dtype(dtype))
 
 
 class Design:

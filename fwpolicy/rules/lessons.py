@@ -11,7 +11,8 @@ from fwpolicy.correction import sieve
 from fwpolicy.inference.criteria import GAIN, Criterion
 from fwpolicy.inference.scores import Observations, expected_noise
 from fwpolicy.nuisance.cross_fit import Nuisances
-from fwpolicy.rules.design import pad
+from fwpolicy.rules.design import pad, padded
+from fwpolicy.rules.programs import program
 from fwpolicy.study.study import Study
 
 _MOST_ROWS = 98_304
@@ -67,6 +68,15 @@ def prepare_lessons(
     return Lessons(rows, weights, contrasts, variances)
 
 
+def count_varying(criteria: Mapping[str, Criterion], treated_arms: int) -> int:
+    """How many of a fold's contrasts can differ between rows."""
+    counts = [
+        treated_arms if each.response else np.count_nonzero(np.ptp(np.atleast_2d(each.offset), 0))
+        for each in criteria.values()
+    ]
+    return int(np.sum(counts))
+
+
 def _added_variance(criterion: Criterion, seen: Observations) -> np.ndarray:
     """The variance that the models expect, and more where they have few events to go on.
 
@@ -116,13 +126,21 @@ def _correct(
         direction,
     )
     shared = pad(features, 0, 1), pad(views[0].arm == arm, 0), pad(fold, 0), np.bool_(bounded)
-    moved = _sieve_by_fold(*shared, *(pad(part, 1) for part in by_fold))
+    moved = program(_sieve_by_fold)(*shared, *(pad(part, 1) for part in by_fold))
     return (
         np.asarray(moved, dtype=np.float64)[:, : len(fold)] * scale[..., None] + centre[..., None]
     )
 
 
-@jax.jit
+def lower_sieve(rows: int, features: int, folds: int) -> jax.stages.Lowered:
+    """The program that `prepare_lessons` will run to correct them."""
+    rows = min(rows, _MOST_ROWS)
+    flags, labels = (padded((rows,), 0, dtype=dtype) for dtype in (bool, int))
+    single, pair = padded((folds, rows), 1), padded((folds, rows, 2), 1)
+    shared = padded((rows, features), 0, 1), flags, labels, np.True_
+    return program(_sieve_by_fold).lower(*shared, single, pair, single, single, pair)
+
+
 def _sieve_by_fold(
     features: jax.Array,
     treated: jax.Array,

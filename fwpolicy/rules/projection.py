@@ -6,12 +6,12 @@ the benefit (λ = 0) and for each harm (λ = ∞), and every λ is a mixture of 
 """
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
-from fwpolicy.frank_wolfe import PROJECTION, Solution, minimise
-from fwpolicy.rules.design import MOST_ROWS, Design, pad
+from fwpolicy import frank_wolfe
+from fwpolicy.rules.design import MOST_ROWS, Design, pad, padded
+from fwpolicy.rules.programs import program
 from fwpolicy.rules.surfaces import Surfaces
 
 _SPREAD = 0.1
@@ -34,29 +34,25 @@ def project(
     targets = (centred * _SPREAD / np.where(spread > 0, spread, np.inf)[:, None])[..., lanes]
 
     design = Design(features[:MOST_ROWS])
-    by_fold = (pad(part[:, :MOST_ROWS], 1) for part in (targets, weights))
-    solved = _minimise_by_fold(design.matrix, *by_fold)
-    coefficients = np.zeros((folds, solved.thetas.shape[1], flat.shape[-1]))
-    coefficients[..., lanes] = np.asarray(solved.coefficients).transpose(0, 2, 1)
-    coefficients *= spread[:, None] / _SPREAD
+    by_lane = targets[:, :MOST_ROWS].transpose(0, 2, 1).reshape(folds * len(lanes), -1)
+    own_weights = weights[:, :MOST_ROWS].repeat(len(lanes), axis=0)
+    solved = program(frank_wolfe.project)(design.matrix, pad(by_lane, 1), pad(own_weights, 1))
+    thetas = np.asarray(solved.thetas).reshape(folds, -1, design.matrix.shape[1])
+    # Each lane's atoms count towards its own contrast alone.
+    picks = np.eye(flat.shape[-1])[lanes, None] * spread[:, None, None] / _SPREAD
+    coefficients = np.asarray(solved.coefficients).reshape(folds, len(lanes), -1, 1) * picks
     return [
-        design.surfaces(thetas, own.reshape(-1, *shape), offset.reshape(shape))
-        for thetas, own, offset in zip(
-            np.asarray(solved.thetas), coefficients, offsets, strict=True
-        )
+        design.surfaces(atoms, own.reshape(-1, *shape), offset.reshape(shape))
+        for atoms, own, offset in zip(thetas, coefficients, offsets, strict=True)
     ]
+
+
+def lower_projection(rows: int, features: int, lanes: int) -> jax.stages.Lowered:
+    """The program that `project` will run, with a lane for each fold's contrasts that vary."""
+    rows = min(rows, MOST_ROWS)
+    by_lane = padded((lanes, rows), 1)
+    return program(frank_wolfe.project).lower(padded((rows, 1 + features), 0, 1), by_lane, by_lane)
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.einsum("ji,jic->jc", weights / weights.sum(axis=1, keepdims=True), values)
-
-
-@jax.jit
-def _minimise_by_fold(design: jax.Array, targets: jax.Array, weights: jax.Array) -> Solution:
-    corners = jnp.eye(targets.shape[-1], dtype=targets.dtype)
-
-    def one(target: jax.Array, weight: jax.Array) -> Solution:
-        zeros = jnp.zeros_like(corners)
-        return minimise(design, target, weight, corners, zeros, zeros[0], settings=PROJECTION)
-
-    return jax.vmap(one)(targets, weights)

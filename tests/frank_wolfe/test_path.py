@@ -68,9 +68,10 @@ def test_reported_values_are_those_of_psi(path):
     np.testing.assert_allclose(path.lagrangian, risk + LAMBDAS * constraint, atol=1e-5)
 
 
-@pytest.mark.parametrize("point", [(0, 0), (2, 3), (4, 1), (4, 7)])
-def test_weights_match_scipy(path, point):
-    values, beta, price = atom_values(path), BETAS[point[0]], LAMBDAS[point[1]]
+def refit_with_scipy(path, point):
+    """The objective and its gradient at the path's weights, and the least on the same atoms."""
+    values = atom_values(path)
+    beta, price = float(path.betas[point[0]]), float(path.lambdas[point[1]])
 
     def lagrangian(weights):
         psi = values @ weights
@@ -87,8 +88,13 @@ def test_weights_match_scipy(path, point):
         constraints={"type": "eq", "fun": lambda w: w.sum() - 1, "jac": np.ones_like},
         options={"ftol": 1e-9, "maxiter": 500},
     )
-    ours, gradient = lagrangian(np.asarray(path.weights[point], float))
-    assert ours == pytest.approx(best.fun, abs=5e-5)
+    return *lagrangian(np.asarray(path.weights[point], float)), best.fun
+
+
+@pytest.mark.parametrize("point", [(0, 0), (2, 3), (4, 1), (4, 7)])
+def test_weights_match_scipy(path, point):
+    ours, gradient, least = refit_with_scipy(path, point)
+    assert ours == pytest.approx(least, abs=5e-5)
     assert path.gap[point] >= gradient @ path.weights[point] - gradient.min() - 1e-5
 
 
@@ -155,6 +161,22 @@ def test_outliers_skew_and_constant_columns_do_little_harm():
     awkward[:, 4] = np.exp(30 * X[:, 4])
     awkward[:, 5] = X[:, 5] > 0.995
     assert solve(awkward).excess.mean() < 0.01
+
+
+@pytest.mark.parametrize("order", ["rising", "shuffled", "spoilt"])
+def test_a_fine_grid_gives_each_point_its_own_answer(order):
+    """Points start from their neighbours' answers, which may be far off or may have overflowed."""
+    lambdas = np.linspace(0, 40, 89)
+    if order == "shuffled":
+        lambdas = np.random.default_rng(0).permutation(lambdas)
+    if order == "spoilt":
+        lambdas[40] = 3e38
+    path = solve(lambdas=lambdas, betas=[0, 2])
+    for point in [(0, 41), (1, 0), (1, 41), (1, 88)]:
+        ours, _, least = refit_with_scipy(path, point)
+        # The refit stops at a fall of 1e-4, with steps shortened by the curvature.
+        curvature = 1 + path.betas[point[0]] * lambdas[point[1]] * HARM.max() / 8
+        assert ours == pytest.approx(least, abs=1e-4 * float(curvature))
 
 
 def test_psi_at_chosen_points(path):

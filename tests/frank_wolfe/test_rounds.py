@@ -1,11 +1,11 @@
-"""`minimise` as a projection, judged on rows that it has not seen."""
+"""`project`, judged on rows that it has not seen."""
 
 import jax
 import numpy as np
 import pytest
 from scipy.special import expit
 
-from fwpolicy.frank_wolfe import PROJECTION, minimise
+from fwpolicy import frank_wolfe
 
 ROWS, COLUMNS = 2_000, 32
 TARGETS = {
@@ -16,10 +16,11 @@ TARGETS = {
 }
 
 
-@jax.jit
+_project = jax.jit(frank_wolfe.project)
+
+
 def project(features, contrasts, weights):
-    zeros = np.zeros((2, 2))
-    return minimise(features, contrasts, weights, np.eye(2), zeros, zeros[0], settings=PROJECTION)
+    return _project(features, contrasts.T, np.broadcast_to(weights, contrasts.T.shape))
 
 
 def draw(seed, names):
@@ -29,7 +30,8 @@ def draw(seed, names):
 
 
 def psi(solution, features):
-    return np.tanh(features @ solution.thetas.T / 2) @ solution.coefficients.T
+    atoms = np.tanh(np.asarray(solution.thetas) @ features.T / 2)
+    return (np.asarray(solution.coefficients) @ atoms)[:, 0].T
 
 
 def fresh_error(solution, names):
@@ -48,7 +50,7 @@ def fresh_error(solution, names):
 def test_projection_generalises(names, n, limits):
     solution = project(*draw(0, names), 1.0 * (np.arange(ROWS) < n))
     assert (fresh_error(solution, names) < np.array(limits)).all()
-    assert np.abs(solution.coefficients).sum(axis=1).max() <= 1 + 1e-6
+    assert np.abs(solution.coefficients).sum(axis=-1).max() <= 1 + 1e-6
 
 
 def test_unrelated_columns_stay_out():
@@ -67,10 +69,23 @@ def test_padding_is_inert():
     features[500:], contrasts[500:] = 1e3, -1e3
     after = project(features, contrasts, weights)
     np.testing.assert_array_equal(after.coefficients, before.coefficients)
-    assert not after.thetas[:, 10:].any()
+    assert not after.thetas[..., 10:].any()
 
 
 def test_a_constant_target_needs_only_the_constant_atom():
     features, _ = draw(0, ("ridge",))
     solution = project(features, np.tile([0.0, -0.1], (ROWS, 1)), np.ones(ROWS))
     np.testing.assert_allclose(psi(solution, features), np.tile([0.0, -0.1], (ROWS, 1)), atol=1e-5)
+
+
+def test_a_lane_learns_nothing_from_other_lanes_or_from_rows_it_does_not_weigh():
+    """The certificate rests on this: a fold's policy must not see that fold's outcomes."""
+    features, contrasts = draw(0, ("ridge", "additive"))
+    weights = 1.0 * (np.arange(ROWS) % 5 != np.arange(2)[:, None])
+    before = project(features, contrasts, weights)
+    noise = np.random.default_rng(2).normal(size=ROWS)
+    contrasts[:, 1], contrasts[::5, 0] = noise, noise[::5]
+    after = project(features, contrasts, weights)
+    np.testing.assert_array_equal(after.thetas[0], before.thetas[0])
+    np.testing.assert_array_equal(after.coefficients[0], before.coefficients[0])
+    assert not np.array_equal(after.coefficients[1], before.coefficients[1])
