@@ -2,9 +2,12 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import Array, ArrayLike, Float, Int
 
 from fwpolicy.correction.evidence import ratio
+
+MOST_GATHERED = 16_384
+"""Up to this many rows may be sorted or counted off, which gathers them if they are sharded."""
 
 
 def cosine_basis(features: Float[ArrayLike, "n d"], degree: int = 3) -> Float[Array, "n p"]:
@@ -13,20 +16,37 @@ def cosine_basis(features: Float[ArrayLike, "n d"], degree: int = 3) -> Float[Ar
     A feature that is not a number counts as the median, 0.5.
     """
     first = jnp.cos(jnp.pi * jnp.clip(jnp.nan_to_num(jnp.asarray(features, float), nan=0.5), 0, 1))
+    # Left to itself, the compiler takes the cosine again for every frequency and every use.
+    first = jax.lax.optimization_barrier(first.T)
     waves = [jnp.ones_like(first), first]
     while len(waves) <= degree:
         waves.append(2 * first * waves[-1] - waves[-2])
-    return jnp.concatenate([jnp.ones((len(first), 1)), *waves[1 : degree + 1]], axis=1)
+    return jnp.concatenate([jnp.ones((1, first.shape[1])), *waves[1 : degree + 1]]).T
 
 
 def quantiles(X: Float[Array, "n d"], weights: Float[Array, " n"]) -> Float[Array, "n d"]:
-    """Map each column to its weighted mid-ranks in [0, 1]. NaN stays NaN."""
+    """Map each column to its weighted mid-ranks in [0, 1]. NaN stays NaN.
 
-    def rank(column: Float[Array, " n"]) -> Float[Array, " n"]:
-        missing = jnp.isnan(column)
-        values, counts = jax.lax.sort((column, jnp.where(missing, 0.0, weights)), num_keys=1)
-        below = jnp.cumulative_sum(counts, include_initial=True)
-        low, high = (below[jnp.searchsorted(values, column, side)] for side in ("left", "right"))
-        return jnp.where(missing, jnp.nan, ratio(low + high, 2 * below[-1]))
+    More rows than `MOST_GATHERED` are ranked against a sample of them.
+    """
+    rows, counts = (slice(None), weights) if len(X) <= MOST_GATHERED else _thin(weights)
 
-    return jax.vmap(rank, in_axes=1, out_axes=1)(X)
+    def rank(column: Float[Array, " n"], known: Float[Array, " m"]) -> Float[Array, " n"]:
+        values, sizes = jax.lax.sort((known, jnp.where(jnp.isnan(known), 0.0, counts)), num_keys=1)
+        below = jnp.cumulative_sum(sizes, include_initial=True)
+        before_ties = below[jnp.searchsorted(values, values, "left")]
+        end = jnp.searchsorted(values, column, "right")
+        low = jnp.where(values[end - 1] == column, before_ties[end - 1], below[end])
+        return jnp.where(jnp.isnan(column), jnp.nan, ratio(low + below[end], 2 * below[-1]))
+
+    return jax.vmap(rank, in_axes=1, out_axes=1)(X, X[rows])
+
+
+def _thin(weights: Float[Array, " n"]) -> tuple[Int[Array, " m"], Float[Array, " m"]]:
+    """Deal the rows into piles. Draw one from each, by weight, and give it the pile's weight."""
+    row = jnp.arange(len(weights))
+    pile = row % MOST_GATHERED
+    luck = weights * jnp.exp(jax.random.gumbel(jax.random.key(0), weights.shape))
+    drawn = luck == jax.ops.segment_max(luck, pile, MOST_GATHERED)[pile]
+    chosen = jax.ops.segment_max(row * drawn, pile, MOST_GATHERED)
+    return chosen, jax.ops.segment_sum(weights, pile, MOST_GATHERED)

@@ -76,7 +76,7 @@ def select(
 
     def grow(now: _Search) -> _Search:
         fits, fitted = jax.vmap(_add_column, (0, 0, None, None))(now.fits, shares, basis, now.size)
-        held_out = jnp.take_along_axis(fitted, groups[None], axis=0)[0]
+        held_out = jnp.sum(jnp.where(trains, 0.0, fitted), axis=0)
         change = now.change + response_rate * held_out
         baseline = jnp.where(now.size == 0, change, now.baseline)
         # The doubly robust loss of a change δ is δ² − 2δ · inverse chance · direction · residual.
@@ -87,8 +87,8 @@ def select(
             fits,
             change,
             baseline,
-            now.losses.at[now.size].set(jnp.sum(weights * loss)),
-            now.errors.at[now.size].set(jnp.sqrt(jnp.sum(weights * centred**2))),
+            _put(now.losses, now.size, jnp.sum(weights * loss)),
+            _put(now.errors, now.size, jnp.sqrt(jnp.sum(weights * centred**2))),
         )
 
     def promising(now: _Search) -> Array:
@@ -117,18 +117,24 @@ def _add_column(
     """Add the column that explains most of the residual; return what it adds to each row's fit."""
     merit = jnp.where(fit.variance > _COLLINEAR, fit.score**2 / (fit.variance + _RARE), -1.0)
     best = jnp.where(place == 0, 0, jnp.argmax(merit))
-    is_new = merit[best] >= 0
-    inverse_norm = is_new * jax.lax.rsqrt(jnp.maximum(fit.variance[best], _COLLINEAR))
-    column = jax.nn.one_hot(best, len(merit)) - matmul(fit.factor[:, best], fit.orthonormal)
-    column *= inverse_norm
+    pick = jax.nn.one_hot(best, len(merit))
+    variance, score = jnp.sum(pick * jnp.stack([fit.variance, fit.score]), axis=1)
+    is_new = variance > _COLLINEAR
+    inverse_norm = is_new * jax.lax.rsqrt(jnp.maximum(variance, _COLLINEAR))
+    column = (pick - matmul(matmul(fit.factor, pick), fit.orthonormal)) * inverse_norm
     values = matmul(column, basis.T)
     overlap = matmul(share * values, basis)
-    coefficient = fit.score[best] * inverse_norm
+    coefficient = score * inverse_norm
     grown = _Fit(
-        chosen=fit.chosen.at[place].set(jnp.where(is_new, best, -1)),
-        factor=fit.factor.at[place].set(overlap),
-        orthonormal=fit.orthonormal.at[place].set(column),
+        chosen=_put(fit.chosen, place, jnp.where(is_new, best, -1)),
+        factor=_put(fit.factor, place, overlap),
+        orthonormal=_put(fit.orthonormal, place, column),
         variance=fit.variance - overlap**2,
         score=fit.score - coefficient * overlap,
     )
     return grown, coefficient * values
+
+
+def _put(array: Array, place: Int[Array, ""], value: Array) -> Array:
+    """`array.at[place].set(value)`, in a form that needs no kernel of its own under `vmap`."""
+    return jnp.where((jnp.arange(len(array)) == place).reshape(-1, *[1] * value.ndim), value, array)

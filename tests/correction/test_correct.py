@@ -85,6 +85,19 @@ def test_quantiles_are_mid_ranks_of_the_repeated_observed_rows():
     np.testing.assert_allclose(mapped, (ranks - 0.5) / np.isfinite(ranks).sum(axis=0), rtol=1e-6)
 
 
+@pytest.mark.parametrize("pattern", ["equal", "rising", "periodic", "few"])
+def test_quantiles_of_many_rows_are_within_sampling_error(pattern):
+    rng, row = np.random.default_rng(0), np.arange(60_000)
+    X = np.column_stack([row, row % 4, rng.lognormal(size=len(row))])
+    X[::7, 2] = np.nan
+    weights = {"equal": row >= 0, "rising": row // 10_000, "periodic": row % 4, "few": row < 50}
+    weights = weights[pattern].astype(int)
+    ranks = rankdata(np.repeat(X, weights, axis=0), axis=0, nan_policy="omit")
+    mapped = np.repeat(jax.jit(quantiles)(X, 1.0 * weights), weights, axis=0)
+    # By the Dvoretzky-Kiefer-Wolfowitz bound, 12,000 draws pass this once in 7,000 times.
+    np.testing.assert_allclose(mapped, (ranks - 0.5) / np.isfinite(ranks).sum(axis=0), atol=0.02)
+
+
 @pytest.mark.parametrize(
     ("name", "spoil", "cause"),
     [

@@ -43,15 +43,40 @@ data = shard(AxisType.Auto)
 program = jax.jit(solve).lower(*data).compile()
 check(program(*data), data[0])
 
-collective = r"= (.*?) (?:all-reduce|all-gather|all-to-all|collective-permute)\("
-exchanged = re.findall(collective, program.as_text())
-assert exchanged
-assert not [shape for shape in exchanged if re.search(rf"\b({N}|{N // 4})\b", shape)], exchanged
+
+def check_exchanges(program, rows):
+    collective = r"= (.*?) (?:all-reduce|all-gather|all-to-all|collective-permute)\("
+    exchanged = re.findall(collective, program.as_text())
+    assert exchanged
+    assert not [s for s in exchanged if re.search(rf"\b({rows}|{rows // 4})\b", s)], exchanged
+
+
+check_exchanges(program, N)
+
+
+def correct(X, treatment, event):
+    means = 0.3 + 0 * X[:, :2]
+    return fw.correct(
+        X, treatment=treatment, outcome=event, adverse=event,
+        outcome_means=means, adverse_means=means, propensity=0.5,
+    ).harm
+
+
+many = 4 * 5_003
+X, coins = np.random.default_rng(1).random((2, many, 3), np.float32)
+treatment = coins[:, 0] < 0.5
+whole = X, treatment, coins[:, 1] < 0.2 + 0.5 * treatment * X[:, 0]
+data = jax.device_put(whole, data[0].sharding)
+program = jax.jit(correct).lower(*data).compile()
+alone = np.asarray(correct(*whole))
+assert np.std(alone - 0.5 * X[:, 0]) < 0.05
+np.testing.assert_allclose(program(*data), alone, atol=1e-4)
+check_exchanges(program, many)
 assert not {"pandas", "sklearn"} & set(sys.modules)
 """
 
 
-def test_sharded_rows_give_the_same_path_and_are_never_exchanged():
+def test_sharded_rows_give_the_same_answers_and_are_never_exchanged():
     devices = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4"}
     done = subprocess.run(
         [sys.executable, "-c", SCRIPT], env=os.environ | devices, capture_output=True, text=True
