@@ -70,11 +70,9 @@ def prepare_lessons(
 
 def count_varying(criteria: Mapping[str, Criterion], treated_arms: int) -> int:
     """How many of a fold's contrasts can differ between rows."""
-    counts = [
-        treated_arms if each.response else np.count_nonzero(np.ptp(np.atleast_2d(each.offset), 0))
-        for each in criteria.values()
-    ]
-    return int(np.sum(counts))
+    modelled = sum(each.response is not None for each in criteria.values())
+    offsets = [np.atleast_2d(each.offset) for each in criteria.values() if each.response is None]
+    return modelled * treated_arms + sum(int((np.ptp(each, axis=0) > 0).sum()) for each in offsets)
 
 
 def _added_variance(criterion: Criterion, seen: Observations) -> np.ndarray:
