@@ -16,6 +16,7 @@ from fwpolicy.files.grid import TOP_ROWS, Row, find_header, gather
 from fwpolicy.files.sheet import Sheet
 
 _DELIMITERS = ",;\t|"
+_CHUNK_CELLS = 1_000_000
 # After +, - or @, a formula can do nothing without a call, a link or a reference to a sheet.
 _FORMULA = re.compile(r"\s*(=|[-+@].*[(|!])", re.DOTALL)
 
@@ -63,10 +64,20 @@ def encode_delimited(table: pd.DataFrame, delimiter: str) -> bytes:
     """UTF-8, with a byte-order mark only where Excel would otherwise garble the text."""
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter)
-    rows = table.astype(object).where(table.notna(), "").itertuples(index=False, name=None)
-    writer.writerows(map(_as_text, row) for row in chain([table.columns], rows))
+    writer.writerow(map(_as_text, table.columns))
+    rows = max(_CHUNK_CELLS // len(table.columns), 1)
+    for start in range(0, len(table), rows):
+        columns = (_cells(column) for _, column in table.iloc[start : start + rows].items())
+        writer.writerows(zip(*columns, strict=True))
     written = text.getvalue()
     return written.encode("ascii" if written.isascii() else "utf-8-sig")
+
+
+def _cells(column: pd.Series) -> list[Any]:
+    cells = column.astype(object).where(column.notna(), "").tolist()
+    text = isinstance(column.dtype, pd.StringDtype)
+    harmless = not column.str.contains("[=(|!]").any() if text else column.dtype.kind in "biuf"
+    return cells if harmless else list(map(_as_text, cells))
 
 
 def _as_text(cell: Any) -> Any:

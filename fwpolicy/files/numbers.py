@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 MARKS = ".,"
 _SYMBOLS = {"%": 100, "$": 1, "€": 1, "£": 1, "¥": 1}
@@ -20,6 +21,18 @@ def read_numbers(text: pd.Series, mark: str) -> np.ndarray:
     pattern = f"[+-]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?"
     plain = text.where(text.str.fullmatch(pattern), "nan").str.replace(group, "", regex=True)
     return plain.str.replace(mark, ".").to_numpy(object).astype(float) / divisor
+
+
+def read_plain(text: pd.Series, mark: str) -> np.ndarray | None:
+    """Numbers as a program writes them, at a fraction of the cost. None unless all are such."""
+    if mark != ".":
+        text = text.str.replace(".", "?").str.replace(mark, ".")
+    try:
+        numbers = pa.array(text).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    read = numbers.to_numpy(zero_copy_only=False).copy()
+    return read if np.isfinite(read).sum() == text.count() else None
 
 
 def read_dates(text: pd.Series) -> np.ndarray:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fwpolicy.files.numbers import MARKS, marks_shown, read_dates, read_numbers
+from fwpolicy.files.numbers import MARKS, marks_shown, read_dates, read_numbers, read_plain
 from fwpolicy.files.sheet import Sheet, tidy
 from fwpolicy.files.words import TRUTH, YES_NO, all_truths, missing_words, unify
 from fwpolicy.study.table import label
@@ -47,6 +47,8 @@ class Values:
 
     def numbers(self, name: str) -> np.ndarray:
         """NaN is missing, and yes and no are 1 and 0."""
+        if (plain := self._plain(name)) is not None:
+            return plain
         column = self._distinct(name)
         return self._only_numbers(name, column, self._parse(name, column))
 
@@ -61,6 +63,8 @@ class Values:
 
     def either(self, name: str) -> np.ndarray | pd.Categorical:
         """Numbers or categories. Numbers with a stray word are an error, and never a category."""
+        if (plain := self._plain(name)) is not None:
+            return plain
         column = self._distinct(name)
         words = set(column.text.str.lower().tolist())
         if not words:
@@ -76,6 +80,18 @@ class Values:
             )
         self._check_labels(name, column)
         return self._labels(name, column)
+
+    def _plain(self, name: str) -> np.ndarray | None:
+        """The usual column of a large file: bare numbers and gaps, which need no interpreting."""
+        cells, numbers = self.sheet.column(name), None
+        if cells.dtype.kind in "iuf" and not self.missing:
+            numbers = cells.to_numpy(float, na_value=np.nan)
+        elif isinstance(cells.dtype, pd.StringDtype) and self._usual_mark:
+            absent = cells.str.lower().isin(missing_words((), self.missing))
+            numbers = read_plain(cells.mask(absent), self._usual_mark)
+        if numbers is None or np.isinf(numbers).any() or np.isnan(numbers).all():
+            return None
+        return numbers
 
     def _distinct(self, name: str, known: Sequence[str] = ()) -> _Distinct:
         codes, distinct = pd.factorize(self.sheet.column(name))
@@ -118,6 +134,15 @@ class Values:
             f"{self.sheet.source}, column {name!r}: {doubtful.iloc[0]!r} may hold decimals or "
             "thousands. Give the decimal mark, with --decimal . or --decimal ,"
         )
+
+    @cached_property
+    def _usual_mark(self) -> str | None:
+        """The decimal mark of a column that holds no other, if the file leaves no doubt."""
+        if self.decimal:
+            return self.decimal
+        if len(self._marks) == 1:
+            return next(iter(self._marks))
+        return None if self._marks or self.sheet.delimiter == ";" else "."
 
     @cached_property
     def _marks(self) -> set[str]:

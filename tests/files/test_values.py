@@ -1,7 +1,10 @@
+import warnings
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fwpolicy.files import Sheet, Values
@@ -92,3 +95,28 @@ def test_known_labels_keep_their_spelling():
     known = ["AA", "Aa", "NA", "3"]
     with pytest.warns(UserWarning, match="'3.0' as '3'"):
         assert list(values("Aa", "AA", "NA", "3.0").labels("x", known)) == ["Aa", "AA", "NA", "3"]
+
+
+def outcome(read):
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return repr(list(read("x")))
+    except ValueError as error:
+        return str(error)
+
+
+CELLS = st.from_regex(r"[-+]?[0-9]{0,4}[.,]?[0-9]{0,3}([eE][-+]?[0-9]{1,3})?", fullmatch=True)
+ODD = ["NA", "-", "+", "-99", "inf", "-nan", "nan(1)", "0x1A", "1_0", "1d2", " 1", "1f", "1.2.3"]
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(CELLS | st.sampled_from(ODD), min_size=1, max_size=3),
+    st.sampled_from(["", "0.5", "0,5"]),
+    st.sampled_from(",;"),
+    st.sampled_from([{}, {"decimal": "."}, {"decimal": ","}, {"missing": ["-99"]}]),
+)
+def test_the_quick_reading_of_bare_numbers_changes_no_answer(cells, beside, delimiter, options):
+    quick = values(*cells, beside=beside, delimiter=delimiter, **options)
+    full = replace(quick, sheet=replace(quick.sheet, cells=quick.sheet.cells.astype(object)))
+    assert outcome(quick.either) == outcome(full.either)
