@@ -13,8 +13,9 @@ from fwpolicy.study.checks import Arm, check_seed
 from fwpolicy.study.encoding import Encoder
 from fwpolicy.study.fingerprint import Fingerprint
 from fwpolicy.study.table import as_table, as_values
+from fwpolicy.threads import map_in_threads
 
-_CHUNK = 32_768
+_CHUNK = 16_384
 
 
 class Rule(Protocol):
@@ -86,12 +87,16 @@ class Policy:
         table = as_table(X)
         columns = [as_values(column) for column in self.encoder.match(table)]
         chances = np.empty((table.rows, len(self.arms)))
-        count, where = 0, np.zeros(len(columns), dtype=bool)
-        for start in range(0, table.rows, _CHUNK):
+
+        def fill(start: int) -> np.ndarray:
+            """Returns how many rows are unfamiliar: in all, and then in each column."""
             rows = slice(start, start + _CHUNK)
             features, unfamiliar = self._encode([c[rows] for c in columns], len(chances[rows]))
             chances[rows, 1:] = self.rule.chances(features)
-            count, where = count + unfamiliar.any(axis=1).sum(), where | unfamiliar.any(axis=0)
+            return np.append(unfamiliar.any(axis=1).sum(), unfamiliar.sum(axis=0))
+
+        by_chunk = map_in_threads(fill, range(0, table.rows, _CHUNK), table.rows)
+        count, *where = sum(by_chunk, np.zeros(1 + len(columns), dtype=int))
         chances[:, 0] = (1 - chances[:, 1:].sum(axis=1)).clip(0)
         if count:
             names = ", ".join(repr(self.columns[i]) for i in np.flatnonzero(where))

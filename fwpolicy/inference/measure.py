@@ -9,6 +9,7 @@ from scipy.special import chdtri
 
 from fwpolicy.inference.bounds import margin
 from fwpolicy.inference.scores import Scores
+from fwpolicy.threads import map_in_threads
 
 _CHUNK = 2048
 
@@ -46,10 +47,9 @@ class Measures:
 def measure(scores: Scores, policies: Policies, confidence: float) -> Measures:
     """Chances may be differences between two policies' chances, which gives a paired comparison."""
     centre = np.tensordot(scores.weights, scores.values, 1) / scores.weights.sum()
-    parts = (_sums(scores, policies, centre, *chunk) for chunk in _chunks(scores))
-    sums = next(parts)
-    for part in parts:
-        sums = [total + more for total, more in zip(sums, part, strict=True)]
+    chunks, rows = list(_chunks(scores)), len(scores.weights)
+    parts = map_in_threads(lambda chunk: _sums(scores, policies, centre, *chunk), chunks, rows)
+    sums = [sum(each[1:], each[0]) for each in zip(*parts, strict=True)]
     total, squares, by_size, noise, size, size_squares = sums
 
     mean = total / size

@@ -1,8 +1,6 @@
 """Fit every model leaving out each pair of folds, so that each row both teaches and certifies."""
 
-import os
-from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -16,8 +14,8 @@ from fwpolicy.nuisance.default_learner import fit_default
 from fwpolicy.nuisance.terms import expand
 from fwpolicy.nuisance.user_learner import PROPENSITY, fit_user
 from fwpolicy.study.study import Response, Study
+from fwpolicy.threads import map_in_threads
 
-_ROWS_FOR_THREADS = 10_000
 _ROWS_FOR_SINGLE_FOLDS = 60_000
 
 Predict = Callable[[np.ndarray], np.ndarray]
@@ -157,8 +155,5 @@ class _Fitter:
         own = fit_user(learner, self.study.features[rows], *data)
         return lambda new: own(self.study.features[new])
 
-    def _map(self, job: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-        if self.study.rows < _ROWS_FOR_THREADS:
-            return [job(item) for item in items]
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, self.folds)) as pool:
-            return list(pool.map(job, items))
+    def _map(self, job: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        return map_in_threads(job, items, self.study.rows)

@@ -12,6 +12,7 @@ from fwpolicy.rules.prices import relative_prices
 from fwpolicy.rules.projection import project
 from fwpolicy.rules.sharp import Ladder, SharpRule, find_switches
 from fwpolicy.rules.surfaces import Surfaces, average
+from fwpolicy.threads import map_in_threads
 
 CEILING = 100.0
 _STEPS = 40
@@ -48,7 +49,8 @@ def burdens(lessons: Lessons, rows: int, confidence: float) -> tuple[np.ndarray,
 def learn_rankings(features: np.ndarray, lessons: Lessons, confidence: float) -> Rankings:
     contrasts, reserves = burdens(lessons, len(features), confidence)
     surfaces = project(features[lessons.rows], contrasts, lessons.weights)
-    return Rankings(surfaces, np.stack([each(features) for each in surfaces]), reserves)
+    values = map_in_threads(lambda each: each(features), surfaces, len(features))
+    return Rankings(surfaces, np.stack(values), reserves)
 
 
 class _Ray:
@@ -79,8 +81,8 @@ class SharpPath:
         self.surfaces, self.fold, self.weights = rankings.surfaces, fold, weights
         values = rankings.values.mean(axis=0)
         self.benefit = values[:, 0]
-        self.shipped = _Ray(values, budgets.mean(axis=0), weights)
-        self.by_fold = [_Ray(*own, weights) for own in zip(rankings.values, budgets, strict=True)]
+        rays = [(values, budgets.mean(axis=0)), *zip(rankings.values, budgets, strict=True)]
+        self.shipped, *self.by_fold = map_in_threads(lambda r: _Ray(*r, weights), rays, len(fold))
 
     @property
     def levels(self) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Float
 
-_CHUNK = 2048
+_CELLS = 65_536  # rows × atoms at once, which stays in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -22,12 +22,14 @@ class Surfaces:
     offsets: Float[np.ndarray, "surfaces treated_arms"]
 
     def __call__(self, features: np.ndarray) -> Float[np.ndarray, "rows surfaces treated_arms"]:
-        values = np.empty((len(features), *self.offsets.shape))
-        for start in range(0, len(features), _CHUNK):
-            rows = slice(start, start + _CHUNK)
-            atoms = np.tanh((self.intercepts + features[rows] @ self.slopes) / 2)
-            values[rows] = self.offsets + np.tensordot(atoms, self.coefficients, 1)
-        return values
+        count, size = len(self.intercepts), self.offsets.size
+        values, chunk = np.empty((len(features), size)), max(_CELLS // max(count, 1), 64)
+        for start in range(0, len(features), chunk):
+            rows = slice(start, start + chunk)
+            atoms = np.divide(features[rows], 2, dtype=np.float64) @ self.slopes
+            atoms += self.intercepts / 2
+            values[rows] = np.tanh(atoms, out=atoms) @ self.coefficients.reshape(count, size)
+        return values.reshape(-1, *self.offsets.shape) + self.offsets
 
     def mixed(self, mix: Float[np.ndarray, "new surfaces"]) -> "Surfaces":
         return replace(self, coefficients=mix @ self.coefficients, offsets=mix @ self.offsets)

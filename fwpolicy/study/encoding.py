@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from fwpolicy.study.table import Table, as_levels, as_numbers, holds_categories
+from fwpolicy.threads import map_in_threads
 
 MAX_COLUMNS = 1_000
 MAX_LEVELS = 5_000
@@ -120,12 +121,13 @@ class Encoder:
 def learn_encoder(table: Table) -> Encoder:
     if not 1 <= len(table.columns) <= MAX_COLUMNS:
         raise ValueError(f"X must have 1 to {MAX_COLUMNS:,} columns, not {len(table.columns):,}.")
-    columns = tuple(
-        (_learn_category if holds_categories(values, _describe(name)) else _learn_number)(
-            name, values
-        )
-        for name, values in table.columns.items()
-    )
+
+    def learn(name: str) -> Number | Category:
+        values = table.columns[name]
+        categories = holds_categories(values, _describe(name))
+        return (_learn_category if categories else _learn_number)(name, values)
+
+    columns = tuple(map_in_threads(learn, list(table.columns), table.rows))
     width = sum(column.width for column in columns)
     if not 1 <= width <= MAX_FEATURES:
         raise ValueError(
