@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_limits
 _MOST_THREADS = 5  # Each holds its own working memory.
 _FEWEST_ROWS = 10_000
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def map_in_threads(job: Callable[[Item], Result], items: Sequence[Item], rows: int) -> list[Result]:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
+
+from fwpolicy.frank_wolfe.inputs import Numbers
 
 
 class Rule(NamedTuple):
@@ -27,7 +28,7 @@ FOLD = Rule(
 )
 
 
-def checked(name: str, given: Any, rule: Rule, *shapes: tuple[int, ...]) -> Array:
+def checked(name: str, given: Any, rule: Rule, *shapes: tuple[int, ...]) -> Numbers:
     """Return `given` as floats, if it keeps the rule and has one of the shapes (if any)."""
     traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(given))
     try:
@@ -47,10 +48,10 @@ def checked(name: str, given: Any, rule: Rule, *shapes: tuple[int, ...]) -> Arra
                 f"Every value of `{name}` must be {rule.words}, "
                 f"but {bad} of {values.size} fail, such as {float(worst):g}."
             )
-        return jnp.asarray(values, float)
+        return values.astype(jnp.result_type(float))
 
 
-def check_both_arms(treatment: Array, weights: Array) -> None:
+def check_both_arms(treatment: Numbers, weights: Numbers) -> None:
     """Refuse a study in which one arm has no row that counts."""
     if isinstance(treatment, jax.core.Tracer) or isinstance(weights, jax.core.Tracer):
         return

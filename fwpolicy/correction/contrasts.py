@@ -1,5 +1,6 @@
 """The sieve for both contrasts at once, on raw covariates."""
 
+from dataclasses import replace
 from typing import Any
 
 import equinox as eqx
@@ -12,6 +13,7 @@ from fwpolicy.correction import checks
 from fwpolicy.correction.basis import quantiles
 from fwpolicy.correction.checks import checked
 from fwpolicy.correction.ep_learner import Correction, sieve
+from fwpolicy.frank_wolfe.padding import pad, rows_to_hold
 from fwpolicy.frank_wolfe.sharding import with_automatic_sharding
 
 
@@ -66,10 +68,10 @@ def correct(
             same number.
         size: Take this many basis columns, the intercept included, and do not cross-validate.
     """
-    X = checked("X", X, checks.FINITE_OR_MISSING)
-    if X.ndim != 2 or not len(X):
-        raise ValueError(f"`X` must have shape (rows, columns) and some rows, not {X.shape}.")
-    rows, pairs = (len(X),), (len(X), 2)
+    covariates = checked("X", X, checks.FINITE_OR_MISSING)
+    if len(shape := covariates.shape) != 2 or not shape[0]:
+        raise ValueError(f"`X` must have shape (rows, columns) and some rows, not {shape}.")
+    rows, pairs = shape[:1], (shape[0], 2)
     treatment = checked("treatment", treatment, checks.BINARY, rows)
     weights = checked("weights", np.ones(rows) if weights is None else weights, checks.WEIGHT, rows)
     checks.check_both_arms(treatment, weights)
@@ -88,9 +90,15 @@ def correct(
         weights=weights,
         groups=None if groups is None else checked("groups", groups, checks.FOLD, rows),
     )
-    return with_automatic_sharding(
-        lambda X, rest: _correct(X, **rest, bounded=bounded, size=size), X, arrays
+    # Rows of weight 0 fill up to a size that is likely to be compiled already.
+    held = rows_to_hold(covariates, *(array for array in jax.tree.leaves(arrays) if array.ndim))
+    padded = jax.tree.map(
+        lambda a: pad(a, (held, *a.shape[1:])) if a.ndim else a, [covariates, arrays]
     )
+    both = with_automatic_sharding(
+        lambda X, rest: _correct(X, **rest, bounded=bounded, size=size), *padded
+    )
+    return Corrected(*(replace(each, means=each.means[: len(covariates)]) for each in both))
 
 
 @eqx.filter_jit
@@ -105,7 +113,7 @@ def _correct(
     groups: Float[Array, " n"] | None,
     bounded: bool | Bool[Array, ""] | None,
     size: int | None,
-) -> Corrected:
+) -> tuple[Correction, Correction]:
     features, treated = quantiles(X, weights), treatment == 1
     inverse_chance = 1 / jnp.where(treated, propensity, 1 - propensity)
     if bounded is None:
@@ -126,4 +134,4 @@ def _correct(
         )
 
     both = jax.vmap(one)(jnp.stack(responses), jnp.stack(means), jnp.array([bounded, True]))
-    return Corrected(jax.tree.map(lambda x: x[0], both), jax.tree.map(lambda x: x[1], both))
+    return jax.tree.map(lambda x: x[0], both), jax.tree.map(lambda x: x[1], both)

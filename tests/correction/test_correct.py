@@ -76,6 +76,16 @@ def test_rows_without_weight_have_no_influence(study, arguments):
     np.testing.assert_array_equal(before[~out], after[~out])
 
 
+def test_padding_changes_nothing_and_spares_a_new_size_from_compiling(arguments, caplog):
+    given = arguments(fw.datasets.simulate("binary", 1_700))
+    unpadded = jax.jit(lambda traced: fw.correct(**traced))(given)
+    np.testing.assert_allclose(fw.correct(**given).harm, unpadded.harm, atol=1e-5)
+    with jax.log_compiles():
+        fw.correct(**arguments(fw.datasets.simulate("binary", 1_785)))
+    assert "Compiling" in caplog.text  # the cut back to 1,785 rows
+    assert "Compiling jit(_correct)" not in caplog.text
+
+
 def test_quantiles_are_mid_ranks_of_the_repeated_observed_rows():
     rng = np.random.default_rng(0)
     X, weights = rng.integers(-3, 4, (50, 2)).astype(float), rng.integers(1, 4, 50)
