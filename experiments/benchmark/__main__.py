@@ -10,7 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+from tqdm import tqdm
 
 from experiments.benchmark import cases
 from experiments.markdown import table
@@ -19,6 +21,9 @@ _SMALL, _LARGE, _HUGE = 3_000, 100_000, 1_000_000
 _WITH_CACHE = ", with JAX's cache filled"
 _PREDICTS = ("predict", "scikit-learn's boosted predict")
 _SMALL_ONLY = ("fit, smooth with targeting", "load", "report", *_PREDICTS)
+_TURNS = 9
+
+Case = tuple[str, int, int]
 
 
 class Timing(NamedTuple):
@@ -50,78 +55,82 @@ def time_command(arguments: list[str], folder: Path) -> Timing:
     return Timing(time.time() - start, None, None)
 
 
-def measure(folder: Path, huge: bool) -> dict[tuple[str, int, int], Timing]:
-    study = cases.draw(_SMALL, 20, seed=1)
-    cases.fit(study)().save(folder / cases.SAVED)
-    frame = pd.DataFrame(study.X, columns=[f"x{i + 1}" for i in range(20)])
-    frame.assign(**cases.roles(study)).to_csv(folder / cases.TABLE, index=False)
+def time_starts(folder: Path) -> dict[Case, Timing]:
+    """The small fit's processes, by their medians. They take turns, since single runs vary much."""
+    cache = {
+        "JAX_COMPILATION_CACHE_DIR": str(folder / "jax"),
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+    }
+    time_case("fit", _SMALL, 10, folder, **cache)
+    kinds = {"fit": ("fit", {}), "fit" + _WITH_CACHE: ("fit", cache), "EconML": ("EconML", {})}
+    runs = [
+        [time_case(name, _SMALL, 10, folder, **variables) for name, variables in kinds.values()]
+        for _ in range(_TURNS)
+    ]
+    medians = zip(kinds, np.median(runs, axis=0), strict=True)
+    return {(kind, _SMALL, 10): Timing(*each) for kind, each in medians}
 
-    plan = [(name, _SMALL, 10) for name in ("fit", "EconML")]
-    plan += [(name, _SMALL, 20) for name in cases.CASES if name not in _PREDICTS]
+
+def time_cases(folder: Path, huge: bool) -> dict[Case, Timing]:
+    cases.fit(cases.draw(_SMALL, 20, seed=1))().save(folder / cases.SAVED)
+    plan = [(name, _SMALL, 20) for name in cases.CASES if name not in _PREDICTS]
     plan += [(name, _LARGE, 20) for name in cases.CASES if name not in _SMALL_ONLY]
     plan += [(name, rows, 20) for rows in (1, _HUGE) for name in _PREDICTS]
     plan += [("fit", _HUGE, 20)] * huge
-    found = {}
-    for case in plan:
-        found[case] = time_case(*case, folder)
-        print(case, found[case], file=sys.stderr, flush=True)
-    cache = {"JAX_COMPILATION_CACHE_DIR": str(folder / "jax")}
-    for _ in range(2):
-        found["fit" + _WITH_CACHE, _SMALL, 10] = time_case("fit", _SMALL, 10, folder, **cache)
+    return {case: time_case(*case, folder) for case in tqdm(plan, disable=None)}
 
-    file, out = str(folder / cases.TABLE), str(folder / "out")
-    named = [f"--{role}={role}" for role in cases.roles(study)]
-    fit = [
-        "fit",
-        file,
-        *named,
-        "--covariates=x1:x20",
-        "--max-harm=0.05",
-        f"--out={out}",
-        "--overwrite",
-    ]
-    commands = {
-        "fwpolicy --help": ["--help"],
+
+def time_commands(folder: Path, rows: int) -> dict[Case, Timing]:
+    folder = folder / f"commands-{rows}"
+    folder.mkdir()
+    study, file, out = cases.draw(rows, 20, seed=1), str(folder / "study.csv"), str(folder / "out")
+    frame = pd.DataFrame(study.X, columns=[f"x{i + 1}" for i in range(20)])
+    frame.assign(**cases.roles(study)).to_csv(file, index=False)
+    named = [*(f"--{role}={role}" for role in cases.roles(study)), "--covariates=x1:x20"]
+    fit = ["fit", file, *named, "--max-harm=0.05", f"--out={out}", "--overwrite"]
+    commands = {"fwpolicy --help": ["--help"]} if rows == _SMALL else {}
+    commands |= {
         "fwpolicy fit": fit,
         "fwpolicy fit" + _WITH_CACHE: fit,
         "fwpolicy predict": ["predict", out, file, f"--out={out}.csv"],
     }
-    return found | {
-        (name, _SMALL, 20): time_command(each, folder) for name, each in commands.items()
-    }
+    return {(name, rows, 20): time_command(each, folder) for name, each in commands.items()}
 
 
-def ratios(found: dict[tuple[str, int, int], Timing]) -> list[tuple[str, str]]:
-    def calls(slow: tuple[str, int, int], fast: tuple[str, int, int]) -> str:
-        return f"{found[slow].call / found[fast].call:.1f}×"
-
-    def faster(rows: int, columns: int) -> str:
-        return calls(("EconML", rows, columns), ("fit", rows, columns))
-
-    def process(name: str) -> str:
-        return f"{found['EconML', _SMALL, 10].process / found[name, _SMALL, 10].process:.2f}×"
-
-    lines = [
-        ("EconML over `fit`, 3,000 × 10, compiled", faster(_SMALL, 10)),
-        ("the same, 3,000 × 20", faster(_SMALL, 20)),
-        ("the same, 100,000 × 20", faster(_LARGE, 20)),
-        ("EconML over `fit`, whole process, first run", process("fit")),
-        ("the same, later runs", process("fit" + _WITH_CACHE)),
-        ("scikit-learn over `predict`, one row", calls(*((n, 1, 20) for n in _PREDICTS[::-1]))),
+def start_ratios(found: dict[Case, Timing]) -> list[tuple[str, str]]:
+    first, later, peer = (found[n, _SMALL, 10] for n in ("fit", "fit" + _WITH_CACHE, "EconML"))
+    return [
+        ("EconML over `fit`, 3,000 × 10, whole process", f"{peer.process / first.process:.2f}×"),
+        ("the same" + _WITH_CACHE, f"{peer.process / later.process:.2f}×"),
+        ("the same, compiled", f"{peer.call / first.call:.1f}×"),
     ]
-    if ("fit", _HUGE, 20) in found:
-        lines.append(
-            ("`fit`, 1,000,000 over 100,000 rows", calls(("fit", _HUGE, 20), ("fit", _LARGE, 20)))
+
+
+def call_ratios(found: dict[Case, Timing]) -> list[tuple[str, str]]:
+    pairs = [(("EconML", rows, 20), ("fit", rows, 20)) for rows in (_SMALL, _LARGE)]
+    pairs += [((_PREDICTS[1], rows, 20), (_PREDICTS[0], rows, 20)) for rows in (1, _HUGE)]
+    pairs += [(("fit", _HUGE, 20), ("fit", _LARGE, 20))]
+    return [
+        (
+            " over ".join(f"{name} at {rows:,} × {columns}" for name, rows, columns in (a, b)),
+            f"{found[a].call / found[b].call:.1f}×",
         )
-    return lines
+        for a, b in pairs
+        if a in found
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-huge", action="store_true", help="skip fit on a million rows")
-    huge = not parser.parse_args().no_huge
-    with TemporaryDirectory() as folder:
-        found = measure(Path(folder), huge)
+    parser.add_argument("--starts", action="store_true", help="time only the small fit's process")
+    options = parser.parse_args()
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        found = time_starts(folder)
+        if not options.starts:
+            found |= time_cases(folder, huge=not options.no_huge)
+            found |= time_commands(folder, _SMALL) | time_commands(folder, _LARGE)
     rows = [
         [
             name,
@@ -133,7 +142,7 @@ def main() -> None:
         for (name, n, d), each in found.items()
     ]
     print(table(["entry", "input", "whole process (s)", "a later call (s)", "peak (GiB)"], rows))
-    print("\n" + table(["ratio", "measured"], ratios(found)))
+    print("\n" + table(["ratio", "measured"], start_ratios(found) + call_ratios(found)))
 
 
 if __name__ == "__main__":

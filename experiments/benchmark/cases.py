@@ -1,7 +1,7 @@
 """The timed calls. `python -m experiments.benchmark.cases NAME ROWS COLUMNS FOLDER` runs one.
 
 Each case imports what it needs itself, so that a process's start-up is its own. It prepares its
-input and returns the call to time. The folder holds a saved result and a study's file.
+input and returns the call to time. The folder holds a saved result.
 """
 
 import json
@@ -17,7 +17,7 @@ import numpy as np
 import fwpolicy as fw
 
 Call = Callable[[], Any]
-SAVED, TABLE = "result.fwp", "study.csv"
+SAVED = "result.fwp"
 _PATIENCE = 20.0
 
 

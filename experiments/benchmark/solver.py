@@ -22,7 +22,7 @@ from experiments.markdown import table
 from experiments.published_recipe import BETAS, LAMBDAS
 from fwpolicy.frank_wolfe import Path, link
 from fwpolicy.frank_wolfe.hull import atom_values
-from fwpolicy.frank_wolfe.rows import inner, matmul
+from fwpolicy.frank_wolfe.rows import matmul
 
 ROWS = 1_000
 FINE_LAMBDAS = np.linspace(LAMBDAS[0], LAMBDAS[-1], 200)
@@ -44,6 +44,11 @@ def warm(work: Callable[[], Any]) -> float:
     """The median seconds of a call once compiled."""
     timed(work)
     return timed(work, repeats=15)[0]
+
+
+def in_turn(*works: Callable[[], Any]) -> np.ndarray:
+    """The median seconds of each, taken in turn so that a busy spell slows all alike."""
+    return np.median([[timed(work)[0] for work in works] for _ in range(50)], axis=0)
 
 
 def solve(study: Any, lambdas: np.ndarray = LAMBDAS) -> Path:
@@ -103,7 +108,7 @@ def compare(name: str, draws: int) -> dict[str, str]:
     study, path = studies[0], solve(studies[0])
     coarse = np.array([solve(each).excess for each in studies])
     fine = np.array([solve(each, FINE_LAMBDAS).excess for each in studies])
-    ours, ours_fine = warm(lambda: solve(study)), warm(lambda: solve(study, FINE_LAMBDAS))
+    ours, ours_fine = in_turn(lambda: solve(study), lambda: solve(study, FINE_LAMBDAS))
     recipe, psi = timed(lambda: published_recipe.solve(study.X, study.benefit, study.harm))
     plain, rounds, plain_excess = plain_vmap(study, path)
     over = "" if plain_excess <= path.excess.mean() else "over "
@@ -136,7 +141,7 @@ def kernels(n: int = 32_768, d: int = 16, atoms: int = 65, lanes: int = 64) -> d
         "machine: sum of 256 MiB": rate(jnp.sum, 2**26, (2**26,)),
         "atoms at the rows": rate(atom_values, 2 * 8 * d * n, (8, d), (d, n)),
         "ψ from the weights": rate(matmul, product, (lanes, atoms), (atoms, n)),
-        "gradient in the weights": rate(inner, product, (lanes, n), (atoms, n)),
+        "gradient in the weights": rate(matmul, product, (lanes, n), (n, atoms)),
     }
 
 
