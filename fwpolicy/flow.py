@@ -77,7 +77,7 @@ def _programs(study: Study, problem: Problem, options: Options, folds: int) -> I
     if options.rule == "sharp":
         features = int(study.encoder.select(options.policy_columns)[1].sum())
         contrasts = count_varying(problem.priced, len(study.arms) - 1)
-        yield lower_projection(study.rows, features, folds * contrasts)
+        yield lower_projection(study.rows, features, folds, contrasts)
     if options.correction == "sieve":
         yield lower_sieve(study.rows, study.features.shape[1], folds)
 

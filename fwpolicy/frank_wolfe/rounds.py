@@ -53,25 +53,22 @@ def minimise(
 
 def project(
     features: Float[Array, "n d"],
-    targets: Float[Array, "lanes n"],
-    weights: Float[Array, "lanes n"],
+    targets: Float[Array, "n lanes"],
+    row_weights: Float[Array, " n"],
 ) -> Solution:
-    """Project each lane's target onto the hull, under its own weights. Scale targets to about 0.1.
+    """Project targets of a size near 0.1 onto the hull. The other arguments are as in `minimise`.
 
-    The lanes share the features, which are as in `minimise`, and nothing else. Each has atoms of
-    its own, along a leading axis of the solution, so the cost grows with the lanes and not with
-    their square, and no lane's target can shape another's answer.
+    Each lane has atoms of its own, along a leading axis of the solution. For unrelated targets that
+    is as accurate as sharing them, and the cost grows with the lanes and not with their square.
     """
-    shared = Rows(jnp.asarray(features), jnp.asarray(targets).T, jnp.sum(weights, axis=0))
-    survey = Survey(shared)
-    one = jnp.ones((1, 1), shared.weights.dtype)
+    rows = Rows(jnp.asarray(features), jnp.asarray(targets), jnp.asarray(row_weights))
+    survey = Survey(rows)
 
-    def solve(target: Array, own: Array) -> Solution:
-        rows = shared.given(target[:, None], own)
-        state = _grow(rows, survey, Objective(Lanes(one, 0 * one, None), rows), _PROJECTION)
+    def solve(pick: Float[Array, "1 lanes"]) -> Solution:
+        state = _grow(rows, survey, Objective(Lanes(pick, 0 * pick, None), rows), _PROJECTION)
         return Solution(rows.for_features(state.dictionary.thetas), state.coefficients)
 
-    return jax.vmap(solve)(targets, weights)
+    return jax.vmap(solve)(jnp.eye(len(rows.contrasts), dtype=rows.weights.dtype)[:, None])
 
 
 def run(rows: Rows, survey: Survey, lanes: Lanes, settings: Settings) -> State:

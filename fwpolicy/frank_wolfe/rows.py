@@ -1,7 +1,5 @@
 """The rows in the solver's own layout. Every step is a sum over them."""
 
-from typing import Self
-
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -42,7 +40,8 @@ class Rows(eqx.Module):
         contrasts: Float[Array, "n contrasts"],
         weights: Float[Array, " n"],
     ) -> None:
-        self.contrasts, self.weights = _counted(contrasts, weights)
+        self.weights = weights / jnp.sum(weights)
+        self.contrasts = jnp.where(weights > 0, contrasts.T, 0)
         tamed = jnp.clip(features, -_FAR, _FAR)
         self.shift = jnp.where(np.arange(tamed.shape[1]) > 0, matmul(self.weights, tamed), 0)
         tamed = tamed - self.shift
@@ -50,10 +49,6 @@ class Rows(eqx.Module):
         self.stretch = jnp.where(spread > _FLAT, 1 / jnp.maximum(spread, _FLAT), 0)
         self.tamed = tamed * self.stretch
         self.columns = (features.T - self.shift[:, None]) * self.stretch[:, None]
-
-    def given(self, contrasts: Float[Array, "n contrasts"], weights: Float[Array, " n"]) -> Self:
-        """Other contrasts and weights, on the columns as they are already standardised."""
-        return eqx.tree_at(lambda r: (r.contrasts, r.weights), self, _counted(contrasts, weights))
 
     def mean(self, values: Float[Array, "*batch n"]) -> Float[Array, "*batch"]:
         """The weighted mean over the rows."""
@@ -63,7 +58,3 @@ class Rows(eqx.Module):
         """The same atoms as functions of the features that were given."""
         thetas = thetas * self.stretch
         return thetas.at[:, 0].add(-matmul(thetas, self.shift))
-
-
-def _counted(contrasts: Array, weights: Array) -> tuple[Array, Array]:
-    return jnp.where(weights > 0, contrasts.T, 0), weights / jnp.sum(weights)

@@ -15,6 +15,9 @@ from fwpolicy.rules.programs import program
 from fwpolicy.rules.surfaces import Surfaces
 
 _SPREAD = 0.1
+# Each fold must standardise the columns on its own rows. One that is constant there, such as a
+# site that it leaves out, would otherwise get an arbitrary slope just where that fold is judged.
+_project_by_fold = jax.vmap(frank_wolfe.project, in_axes=(None, 0, 0))
 
 
 def project(
@@ -34,9 +37,8 @@ def project(
     targets = (centred * _SPREAD / np.where(spread > 0, spread, np.inf)[:, None])[..., lanes]
 
     design = Design(features[:MOST_ROWS])
-    by_lane = targets[:, :MOST_ROWS].transpose(0, 2, 1).reshape(folds * len(lanes), -1)
-    own_weights = weights[:, :MOST_ROWS].repeat(len(lanes), axis=0)
-    solved = program(frank_wolfe.project)(design.matrix, pad(by_lane, 1), pad(own_weights, 1))
+    by_fold = (pad(part[:, :MOST_ROWS], 1) for part in (targets, weights))
+    solved = program(_project_by_fold)(design.matrix, *by_fold)
     thetas = np.asarray(solved.thetas).reshape(folds, -1, design.matrix.shape[1])
     # Each lane's atoms count towards its own contrast alone.
     picks = np.eye(flat.shape[-1])[lanes, None] * spread[:, None, None] / _SPREAD
@@ -47,11 +49,11 @@ def project(
     ]
 
 
-def lower_projection(rows: int, features: int, lanes: int) -> jax.stages.Lowered:
-    """The program that `project` will run, with a lane for each fold's contrasts that vary."""
+def lower_projection(rows: int, features: int, folds: int, lanes: int) -> jax.stages.Lowered:
+    """The program that `project` will run, if that many `lanes` of the contrasts vary."""
     rows = min(rows, MOST_ROWS)
-    by_lane = padded((lanes, rows), 1)
-    return program(frank_wolfe.project).lower(padded((rows, 1 + features), 0, 1), by_lane, by_lane)
+    by_fold = padded((folds, rows, lanes), 1), padded((folds, rows), 1)
+    return program(_project_by_fold).lower(padded((rows, 1 + features), 0, 1), *by_fold)
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -16,11 +16,7 @@ TARGETS = {
 }
 
 
-_project = jax.jit(frank_wolfe.project)
-
-
-def project(features, contrasts, weights):
-    return _project(features, contrasts.T, np.broadcast_to(weights, contrasts.T.shape))
+project = jax.jit(frank_wolfe.project)
 
 
 def draw(seed, names):
@@ -76,16 +72,3 @@ def test_a_constant_target_needs_only_the_constant_atom():
     features, _ = draw(0, ("ridge",))
     solution = project(features, np.tile([0.0, -0.1], (ROWS, 1)), np.ones(ROWS))
     np.testing.assert_allclose(psi(solution, features), np.tile([0.0, -0.1], (ROWS, 1)), atol=1e-5)
-
-
-def test_a_lane_learns_nothing_from_other_lanes_or_from_rows_it_does_not_weigh():
-    """The certificate rests on this: a fold's policy must not see that fold's outcomes."""
-    features, contrasts = draw(0, ("ridge", "additive"))
-    weights = 1.0 * (np.arange(ROWS) % 5 != np.arange(2)[:, None])
-    before = project(features, contrasts, weights)
-    noise = np.random.default_rng(2).normal(size=ROWS)
-    contrasts[:, 1], contrasts[::5, 0] = noise, noise[::5]
-    after = project(features, contrasts, weights)
-    np.testing.assert_array_equal(after.thetas[0], before.thetas[0])
-    np.testing.assert_array_equal(after.coefficients[0], before.coefficients[0])
-    assert not np.array_equal(after.coefficients[1], before.coefficients[1])

@@ -51,3 +51,14 @@ def test_projection_recovers_contrasts_in_their_own_units_on_fresh_rows():
     surfaces = project(taught, np.stack([contrasts(taught)] * 5), np.ones((5, 1000)))
     error = (surfaces[0](fresh) - contrasts(fresh)).std(axis=0) / contrasts(fresh).std(axis=0)
     assert error.max() < 0.05
+
+
+def test_a_site_that_a_fold_leaves_out_gets_no_slope_in_that_fold():
+    """Such a slope would act only on the rows that judge the fold, and spoil the certificate."""
+    rng = np.random.default_rng(0)
+    site = np.eye(5)[rng.integers(5, size=1000)]
+    features = np.column_stack([rng.random((1000, 5)), site])
+    truth = np.column_stack([np.sin(4 * features[:, 0]), features[:, 1] > 0.5])[..., None]
+    surfaces = project(features, np.stack([truth] * 5), 1 - site.T)
+    for fold, own in enumerate(surfaces):
+        assert not own.slopes[5 + fold].any()
