@@ -1,13 +1,14 @@
 """The columns that the sieve may choose from."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from fwpolicy.correction.evidence import ratio
 
-MOST_GATHERED = 16_384
-"""Up to this many rows may be sorted or counted off, which gathers them if they are sharded."""
+_MOST_SORTED = 16_384
 
 
 def cosine_basis(features: Float[ArrayLike, "n d"], degree: int = 3) -> Float[Array, "n p"]:
@@ -27,9 +28,9 @@ def cosine_basis(features: Float[ArrayLike, "n d"], degree: int = 3) -> Float[Ar
 def quantiles(X: Float[Array, "n d"], weights: Float[Array, " n"]) -> Float[Array, "n d"]:
     """Map each column to its weighted mid-ranks in [0, 1]. NaN stays NaN.
 
-    More rows than `MOST_GATHERED` are ranked against a sample of them.
+    Many rows are ranked against a sample of them, since sorting would gather rows that are sharded.
     """
-    rows, counts = (slice(None), weights) if len(X) <= MOST_GATHERED else _thin(weights)
+    rows, counts = (slice(None), weights) if len(X) <= _MOST_SORTED else _thin(weights)
 
     def rank(column: Float[Array, " n"], known: Float[Array, " m"]) -> Float[Array, " n"]:
         values, sizes = jax.lax.sort((known, jnp.where(jnp.isnan(known), 0.0, counts)), num_keys=1)
@@ -43,10 +44,13 @@ def quantiles(X: Float[Array, "n d"], weights: Float[Array, " n"]) -> Float[Arra
 
 
 def _thin(weights: Float[Array, " n"]) -> tuple[Int[Array, " m"], Float[Array, " m"]]:
-    """Deal the rows into piles. Draw one from each, by weight, and give it the pile's weight."""
-    row = jnp.arange(len(weights))
-    pile = row % MOST_GATHERED
-    luck = weights * jnp.exp(jax.random.gumbel(jax.random.key(0), weights.shape))
-    drawn = luck == jax.ops.segment_max(luck, pile, MOST_GATHERED)[pile]
-    chosen = jax.ops.segment_max(row * drawn, pile, MOST_GATHERED)
-    return chosen, jax.ops.segment_sum(weights, pile, MOST_GATHERED)
+    """Deal the rows that count into piles. Draw one from each by weight, with the pile's weight."""
+    number = jnp.cumsum(weights > 0)
+    pile, keys = (
+        number % _MOST_SORTED,
+        jax.vmap(partial(jax.random.fold_in, jax.random.key(0)))(number),
+    )
+    luck = weights * jnp.exp(jax.vmap(jax.random.gumbel)(keys))
+    drawn = luck == jax.ops.segment_max(luck, pile, _MOST_SORTED)[pile]
+    chosen = jax.ops.segment_max(jnp.arange(len(weights)) * drawn, pile, _MOST_SORTED)
+    return chosen.clip(0), jax.ops.segment_sum(weights, pile, _MOST_SORTED)

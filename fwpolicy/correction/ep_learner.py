@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from fwpolicy.correction.basis import MOST_GATHERED, cosine_basis
+from fwpolicy.correction.basis import cosine_basis
 from fwpolicy.correction.evidence import (
     DIFFERENCE,
     Direction,
@@ -72,7 +72,7 @@ def sieve(
         weights: How many rows each row stands for. A row with 0 has no influence at all.
         direction: The contrast's derivative with respect to each arm's mean.
         bounded: Whether the response lies in [0, 1], and so is moved on the logit scale.
-        groups: Inner folds, from 0 to `n_groups` − 1. By default each arm's rows are spread evenly.
+        groups: Inner folds, from 0 to `n_groups` − 1. By default each arm's rows are dealt in turn.
         n_groups: The number of inner folds (static). Some may be empty.
         size: Take this many columns, the intercept included, and do not cross-validate (static).
         max_size: The most columns that cross-validation may choose (static).
@@ -116,7 +116,5 @@ def sieve(
 
 
 def _deal(treated: Bool[Array, " n"], counts: Bool[Array, " n"]) -> Int[Array, " n"]:
-    """Number the rows that count, within each arm. Among many, chance balances the arms."""
-    if len(treated) > MOST_GATHERED:
-        return jax.random.randint(jax.random.key(0), treated.shape, 0, 2**30)
+    """Number the rows that count, within each arm."""
     return jnp.where(treated, jnp.cumsum(counts & treated), jnp.cumsum(counts & ~treated))

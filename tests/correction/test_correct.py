@@ -86,6 +86,15 @@ def test_padding_changes_nothing_and_spares_a_new_size_from_compiling(arguments,
     assert "Compiling jit(_correct)" not in caplog.text
 
 
+@pytest.mark.parametrize("rows", [2_000, 17_000])
+def test_rows_without_weight_change_nothing_however_many_they_are(arguments, rows):
+    given = arguments(fw.datasets.simulate("binary", 24_000))
+    counts = np.random.default_rng(0).permutation(24_000) < rows
+    alone = fw.correct(**{name: values[counts] for name, values in given.items()})
+    among = fw.correct(**given, weights=counts)
+    np.testing.assert_allclose(among.benefit[counts], alone.benefit, atol=1e-4)
+
+
 def test_quantiles_are_mid_ranks_of_the_repeated_observed_rows():
     rng = np.random.default_rng(0)
     X, weights = rng.integers(-3, 4, (50, 2)).astype(float), rng.integers(1, 4, 50)
