@@ -14,7 +14,7 @@ from fwpolicy.nuisance.default_learner import fit_default
 from fwpolicy.nuisance.terms import expand
 from fwpolicy.nuisance.user_learner import PROPENSITY, fit_user
 from fwpolicy.study.study import Response, Study
-from fwpolicy.threads import map_in_threads
+from fwpolicy.threads import ONE_BLAS_THREAD, map_in_threads
 
 _ROWS_FOR_SINGLE_FOLDS = 60_000
 
@@ -52,7 +52,7 @@ def cross_fit(
 ) -> Nuisances:
     """Estimate the nuisances. `predictions` stand in for the models of the responses they name."""
     fitter = _Fitter(study, fold, seed)
-    with fitter.pools.select(user_api="blas").limit(limits=1):
+    with ONE_BLAS_THREAD:
         announce("modelling who was treated")
         chances = _chances(study, fitter, learners.get(PROPENSITY))
         means = {}
@@ -94,7 +94,7 @@ class _Fitter:
         self.folds = int(fold.max()) + 1
         self.members = [np.flatnonzero(fold == j) for j in range(self.folds)]
         self.terms = expand(study.features, study.encoder.sources)
-        self.pools = ThreadpoolController()
+        self.openmp = ThreadpoolController().select(user_api="openmp")
 
     def chance(self, learner: Any, arm: np.ndarray, event: np.ndarray) -> np.ndarray:
         """Models of the design see no outcome, so leaving out a row's own fold is enough."""
@@ -120,7 +120,7 @@ class _Fitter:
         usable = response.observed & (self.study.weights > 0)
 
         def job(taught: np.ndarray, asked: Iterable[int]) -> dict[int, np.ndarray]:
-            with self.pools.select(user_api="openmp").limit(limits=1):
+            with self.openmp.limit(limits=1):
                 predict = self._fit(learner, np.flatnonzero(taught & usable), arm, response)
                 return {j: predict(self.members[j]) for j in asked}
 
