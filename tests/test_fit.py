@@ -85,6 +85,14 @@ def test_ties_get_a_fractional_chance_that_predict_draws():
     assert drawn[tied].mean() == pytest.approx(chance[tied][0], abs=0.07)
 
 
+def test_own_folds_are_certified_only_if_they_are_alike():
+    assert fit(folds=np.arange(1000) % 5).certified
+    assert not fit(folds=np.argsort(np.argsort(STUDY.outcome)) // 200).certified
+    by_period = fit(folds=(5 * STUDY.X[:, 3]).astype(int))
+    assert not by_period.certified
+    assert "differ from each other" in text(by_period.with_limits(max_harm=0.2))
+
+
 def test_another_size_limit_and_seed_compile_nothing(result, caplog):
     with jax.log_compiles():
         fit(fw.datasets.simulate("poster", 950, seed=1), max_harm=0.2, seed=5)
