@@ -27,6 +27,10 @@ def run(options: Namespace) -> None:
     result = load_result(options.policy)
     values = open_file(options, result.policy.columns)
     X = pd.DataFrame(read_as_learned(values, result.policy))
+    empty = X.isna().to_numpy().all(axis=1)
+    if len(X.columns) > 1 and empty.any():
+        where = values.sheet.locate(X.columns[0], empty)
+        note(f"{where} has no value, nor has any column that the policy reads. Is it a person?")
     added = _decide(result.policy, X, options.seed)
     if not result.certified:
         note(f"This policy is not certified. {result.caveat}")

@@ -9,9 +9,10 @@ import pandas as pd
 
 from fwpolicy.cli.columns import expand, open_file, pairs
 from fwpolicy.files import Values
+from fwpolicy.files.numbers import mixes_date_scales
 from fwpolicy.files.words import YES_NO, unify
 from fwpolicy.policy import Policy
-from fwpolicy.study.encoding import Category
+from fwpolicy.study.encoding import Category, Number
 from fwpolicy.study.table import label
 
 
@@ -56,7 +57,7 @@ def read_as_learned(values: Values, policy: Policy) -> dict[str, Any]:
     return {
         column.name: values.labels(column.name, [x for x in column.levels if x is not None])
         if isinstance(column, Category)
-        else values.numbers(column.name)
+        else _read_number(values, column)
         for column in policy.encoder.columns
     }
 
@@ -78,6 +79,17 @@ def find_arm(word: str, treatment: np.ndarray) -> Any:
     """The arm that a word on the command line stands for."""
     arms = {label(arm): arm for arm in pd.unique(treatment).tolist()}
     return arms.get(unify({word: 1}, list(arms))[word], word)
+
+
+def _read_number(values: Values, column: Number) -> np.ndarray:
+    numbers = values.numbers(column.name)
+    if mixes_date_scales(numbers, column.knots):
+        raise ValueError(
+            f"{values.sheet.source}, column {column.name!r}: of this file and the policy's study, "
+            "one seems to hold dates and the other a spreadsheet's day numbers, such as 44596. "
+            "Write this column as the study did."
+        )
+    return numbers
 
 
 def _read_covariates(

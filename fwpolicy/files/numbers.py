@@ -42,6 +42,19 @@ def read_dates(text: pd.Series) -> np.ndarray:
     return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float)
 
 
+def mixes_date_scales(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether one looks like `read_dates`' seconds, and the other like a spreadsheet's days."""
+
+    def seconds(values: np.ndarray) -> bool:
+        return bool(np.all(((values % 86_400 == 0) | (values > 1e8)) & (abs(values) < 5e9)))
+
+    def days(values: np.ndarray) -> bool:
+        return bool(len(values) and np.all((values > 5_000) & (values < 80_000)))
+
+    pair = [values[~np.isnan(values)] for values in (one, other)]
+    return any(a.any() and seconds(a) and days(b) for a, b in (pair, pair[::-1]))
+
+
 def marks_shown(text: pd.Series) -> set[str]:
     """The decimal marks that some value needs in order to be a number at all."""
     marked = text[text.str.contains("[.,]")]

@@ -7,6 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from fwpolicy.study.encoding import Number
 from tests.report.fits import ARMS, MARKUP, MATHS, doses, study
 
 IDS = ["007", "1e5", "NA", "12345678901234567890", " a b ", "-3", "1.50", "007"]
@@ -73,3 +74,35 @@ def test_nothing_of_the_users_is_overwritten(command, people):
 def test_an_absent_column_is_named(command, people):
     people.drop(columns="noise").to_csv("people.csv")
     assert "no column 'noise'" in command("predict . people.csv").err
+
+
+def test_a_row_of_units_is_pointed_out(command, people):
+    header, *rows = Path("people.csv").read_text().splitlines()
+    assert "Is it a person?" not in command("predict . people.csv").err
+    Path("people.csv").write_text("\n".join([header, "-,-,-,text", *rows]))
+    assert "line 2 has no value" in command("predict . people.csv").err
+
+
+@pytest.mark.parametrize(
+    ("learned", "given", "refused"),
+    [
+        ([1_577_836_800, 1_672_531_200], "44596", True),
+        ([-315_619_200, 631_152_000], "25600", True),
+        ([43_831, 44_927], "2022-02-04", True),
+        ([1_577_836_800, 1_672_531_200], "2022-02-04", False),
+        ([43_831, 44_927], "44596", False),
+        ([43_831, 44_927], "0", False),
+        ([0, 2.5e8 + 1, 17], "44596", False),
+    ],
+)
+def test_day_numbers_are_not_taken_for_dates(command, learned, given, refused):
+    result = doses()
+    column = next(c for c in result.policy.encoder.columns if isinstance(c, Number))
+    knots = np.sort(np.array(learned, float))
+    dated = replace(column, knots=knots, ranks=np.linspace(0, 1, len(knots)))
+    columns = tuple(dated if c is column else c for c in result.policy.encoder.columns)
+    policy = replace(result.policy, encoder=replace(result.policy.encoder, columns=columns))
+    replace(result, policy=policy).save("result.fwp")
+    study(seed=1, rows=8).assign(**{column.name: given}).to_csv("people.csv", index=False)
+    run = command("predict . people.csv")
+    assert (run.status, "day numbers" in run.err) == (int(refused), refused)
