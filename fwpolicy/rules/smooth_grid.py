@@ -10,6 +10,7 @@ from jaxtyping import Float
 from fwpolicy.frank_wolfe import Settings, Solution, minimise
 from fwpolicy.rules.design import MOST_ROWS, Design, pad
 from fwpolicy.rules.lessons import Lessons
+from fwpolicy.rules.programs import program
 from fwpolicy.rules.smooth import chance
 from fwpolicy.rules.smooth_targeting import Evidence, target_grid
 from fwpolicy.rules.surfaces import Surfaces
@@ -78,7 +79,7 @@ def solve_grid(
         own = pad(contrasts[j].T[:, None], 2)
         if evidence is not None:
             own = target_grid(_solve_lanes, grid, own, evidence.for_fold(j, unit))
-        solved = _solve_lanes(own, *grid)
+        solved = program(_solve_lanes)(own, *grid)
         coefficients = np.asarray(solved.coefficients, dtype=np.float64).T[..., None]
         offsets = np.zeros((len(lane_betas), 1))
         lanes = design.surfaces(np.asarray(solved.thetas), coefficients, offsets)
