@@ -1,7 +1,10 @@
 import os
 import tempfile
 
+import pytest
 from hypothesis import settings
+
+import fwpolicy as fw
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -16,3 +19,11 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 def pytest_unconfigure():
     _cache.cleanup()
+
+
+@pytest.fixture(scope="module", params=["fit", "fit_no_harm"])
+def either_fit(request):
+    """Each of the two fits, called with the arguments of `fit`."""
+    if request.param == "fit":
+        return fw.fit
+    return lambda X, adverse, **arguments: fw.fit_no_harm(X, **arguments)

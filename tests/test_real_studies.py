@@ -35,15 +35,9 @@ def draw(seed=0):
 X, ROLES = draw()
 
 
-@pytest.fixture(scope="module", params=["fit", "fit_no_harm"])
-def fit(request):
-    def call(X=X, **changes):
-        arguments = ROLES | {"max_harm": 0.1} | changes
-        if request.param == "fit_no_harm":
-            del arguments["adverse"]
-        return getattr(fw, request.param)(X, **arguments)
-
-    return call
+@pytest.fixture(scope="module")
+def fit(either_fit):
+    return lambda X=X, **changes: either_fit(X, **ROLES | {"max_harm": 0.1} | changes)
 
 
 @pytest.fixture(scope="module")
