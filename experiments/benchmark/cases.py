@@ -8,6 +8,7 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -74,6 +75,11 @@ def evaluate(study: Any, folder: Path) -> Call:
     return lambda: fw.evaluate(policy, study.X, **roles(study))
 
 
+def share_hurt(study: Any, folder: Path) -> Call:
+    policy = fw.load(folder / SAVED).policy
+    return lambda: fw.share_hurt(policy, study.X, treatment=study.treatment, outcome=study.outcome)
+
+
 def predict(study: Any, folder: Path) -> Call:
     policy = fw.load(folder / SAVED).policy
     return lambda: policy.predict(study.X)
@@ -98,7 +104,10 @@ CASES: dict[str, Callable[[Any, Path], Call]] = {
     ),
     "fit_no_harm": fit_no_harm,
     "fit, 4 arms and 2 limits": lambda study, _: fit(draw(*study.X.shape, 4), max_treated=0.5),
+    "with_limits": lambda study, _: partial(fit(study)().with_limits, max_harm=0.03),
+    "simplify": lambda study, _: fit(study)().simplify,
     "evaluate": evaluate,
+    "share_hurt": share_hurt,
     "predict": predict,
     "scikit-learn's boosted predict": boosted_predict,
     "load": lambda _, folder: lambda: fw.load(folder / SAVED),
