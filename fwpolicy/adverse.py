@@ -65,7 +65,7 @@ def fit(
         learners: A scikit-learn estimator for the outcome and the adverse events, or a dict with
             any of the keys "outcome", "adverse", an event's name and "propensity".
         predictions: Your own predictions by arm, in place of a model. They void the certificate.
-        folds: The number of folds, or each row's fold.
+        folds: The number of folds. Each row's fold may be given instead, but is not certified.
         rule: "sharp" treats where ψ is positive. "smooth" is the constrained EP-learner as
             published, for two arms and one limit: it treats with chance σ_β(ψ), and gains less.
         lambdas: The only values of λ that the smooth rule may use, for the outcome scaled to

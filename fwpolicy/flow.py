@@ -10,7 +10,6 @@ from tqdm import tqdm
 from fwpolicy.fitted import Fitted, Path
 from fwpolicy.nuisance.cross_fit import Nuisances, cross_fit
 from fwpolicy.nuisance.folds import assign_folds
-from fwpolicy.nuisance.overlap import folds_differ
 from fwpolicy.options import Options
 from fwpolicy.problem import Problem
 from fwpolicy.result import Result
@@ -23,16 +22,6 @@ from fwpolicy.rules.smooth_grid import outcome_spans, solve_grid
 from fwpolicy.rules.smooth_path import SmoothPath
 from fwpolicy.rules.smooth_targeting import Evidence
 from fwpolicy.study.study import Study
-
-_OWN_PREDICTIONS = (
-    "The policy learned from predictions that you supplied. Unless their models never saw this "
-    "study, each fold's policy has seen that fold's outcomes, and the bounds can be too narrow."
-)
-_UNLIKE_FOLDS = (
-    "The folds that you gave differ from each other, as sites or periods do. Each fold's policy is "
-    "then judged on people unlike those it learned from, and the bounds can be wrong. Pass a "
-    "number of folds, with clusters= if related rows must stay together."
-)
 
 
 def learn(study: Study, problem: Problem, options: Options) -> Result:
@@ -74,14 +63,8 @@ def solve_folds(study: Study, nuisances: Nuisances, problem: Problem, options: O
         encoder=encoder,
         path_for=path_for,
         options=options,
-        caveat=_caveat(study, nuisances, options),
+        caveat=options.caveat,
     )
-
-
-def _caveat(study: Study, nuisances: Nuisances, options: Options) -> str | None:
-    unlike = np.ndim(options.folds) > 0 and folds_differ(study, nuisances.fold)
-    reasons = [_OWN_PREDICTIONS] * bool(options.predictions) + [_UNLIKE_FOLDS] * unlike
-    return " ".join(reasons) or None
 
 
 def _programs(study: Study, problem: Problem, options: Options, folds: int) -> Iterator[Lowered]:

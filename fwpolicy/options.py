@@ -14,6 +14,15 @@ from fwpolicy.study.study import OUTCOME, Study
 _RULES = ("sharp", "smooth")
 _CORRECTIONS = ("sieve", "targeting", "none")
 _LARGEST_LAMBDA, _LARGEST_BETA = 1e6, 100.0
+_OWN_PREDICTIONS = (
+    "The policy learned from predictions that you supplied. Unless their models never saw this "
+    "study, each fold's policy has seen that fold's outcomes, and the bounds can be too narrow."
+)
+_OWN_FOLDS = (
+    "You supplied the folds. If they differ from each other, as sites or periods do, the bounds "
+    "can be wrong, and no check can rule that out. Pass a number of folds instead. Give a few "
+    "sites as a covariate, and many groups of related rows as clusters=."
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,12 @@ class Options:
     rule: str
     lambdas: tuple[float, ...] | None
     betas: tuple[float, ...] | None
+
+    @property
+    def caveat(self) -> str | None:
+        """Why a policy that is learned with these options cannot be certified."""
+        reasons = [_OWN_PREDICTIONS] * bool(self.predictions) + [_OWN_FOLDS] * np.ndim(self.folds)
+        return " ".join(reasons) or None
 
     def check_suits(self, problem: Problem) -> None:
         if self.rule == "smooth" and len(problem.maxima) > 1:

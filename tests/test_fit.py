@@ -85,12 +85,14 @@ def test_ties_get_a_fractional_chance_that_predict_draws():
     assert drawn[tied].mean() == pytest.approx(chance[tied][0], abs=0.07)
 
 
-def test_own_folds_are_certified_only_if_they_are_alike():
-    assert fit(folds=np.arange(1000) % 5).certified
-    assert not fit(folds=np.argsort(np.argsort(STUDY.outcome)) // 200).certified
-    by_period = fit(folds=(5 * STUDY.X[:, 3]).astype(int))
-    assert not by_period.certified
-    assert "differ from each other" in text(by_period.with_limits(max_harm=0.2))
+def test_own_folds_are_never_certified():
+    own = fit(folds=np.arange(1000) % 5)
+    assert not own.certified
+    assert "NOT CERTIFIED" in text(own.with_limits(max_harm=0.2))
+    nobody = own.with_limits(max_harm=1e-6)
+    assert not nobody.chosen and "You supplied the folds" in text(nobody)
+    roles = {name: getattr(STUDY, name) for name in ("treatment", "outcome", "adverse")}
+    assert "You supplied the folds" in text(fw.evaluate(own, STUDY.X, **roles))
 
 
 def test_another_size_limit_and_seed_compile_nothing(result, caplog):

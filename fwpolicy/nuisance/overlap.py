@@ -66,13 +66,6 @@ def check_overlap(study: Study, seen: np.ndarray, chances: np.ndarray) -> None:
     )
 
 
-def folds_differ(study: Study, fold: np.ndarray) -> bool:
-    """Whether the rows' values tell the folds apart, far beyond what chance would allow."""
-    ranks = [np.unique(r.values, return_inverse=True)[1] for r in study.responses.values()]
-    inputs = np.column_stack([study.features, study.arm, *ranks]).astype(np.float32)
-    return bool(_regions(study, inputs, fold, caution=2).importance.any())
-
-
 def _design_effect(study: Study, seen: np.ndarray) -> float:
     """How many rows count as one, where the rows of a cluster tend to share an arm."""
     if study.clusters is None:
@@ -81,9 +74,9 @@ def _design_effect(study: Study, seen: np.ndarray) -> float:
     return max((np.bincount(study.clusters, centred) ** 2).sum() / (centred @ centred), 1.0)
 
 
-def _regions(study: Study, inputs: np.ndarray, seen: np.ndarray, caution: float = 1) -> Regions:
+def _regions(study: Study, inputs: np.ndarray, seen: np.ndarray) -> Regions:
     """A tree that splits only where a likelihood-ratio test survives the search for the split."""
     rows = np.random.default_rng(0).permutation(study.rows)[:_TREE_ROWS]
     classes = len(np.unique(seen))
     needed = np.log(len(rows) * inputs.shape[1]) + 1.5 * (classes - 2)
-    return find_regions(inputs, seen, rows, needed * caution * _design_effect(study, seen))
+    return find_regions(inputs, seen, rows, needed * _design_effect(study, seen))

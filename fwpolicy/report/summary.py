@@ -31,7 +31,7 @@ def conclusion(result: "Result") -> str:
     limits = listed([amount(result, name, limit.maximum) for name, limit in result.limits.items()])
     limits = f"the limit{'s' * (len(result.limits) > 1)} of {limits}"
     if not result.chosen:
-        return f"Treat nobody. {_why_nobody(result, limits)}"
+        return f"Treat nobody. {_why_nobody(result, limits)} {result.caveat or ''}".rstrip()
     drawn = isinstance(result.policy.rule, SmoothRule)
     control, *arms = map(arm_name, result.policy.arms)
     picked = f"the {percent(result.share_treated)} of people whom this policy "
