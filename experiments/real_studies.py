@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, ndtri
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import KFold
 
@@ -21,10 +21,13 @@ from experiments.truth import population
 SCENARIO = "binary"
 ROWS, CLUSTER_SIZE, CORRELATION = 1000, 10, 0.6
 MAX_HURT = 0.05
+SITE_SIZES, SITE_CORRELATION = {"sites": 50, "small_sites": 10}, 0.25
 DESIGNS = {
     "plain": "none",
     "weights": "rows are sampled by their event, outcome and x2, with weights up to 5 to 1",
     "clusters": "clusters of 10, with a latent correlation of 0.6 in everything",
+    "sites": "20 sites confound, and are given both as a covariate and as the clusters",
+    "small_sites": "100 sites confound, and are given as a covariate that the policy may not use",
     "missing": "about 30% of outcomes and of events are missing, by arm and covariates",
     "policy_columns": "the policy may use x1 and x2, and x3 confounds",
     "predictions": "the user's own five-fold random forests",
@@ -44,11 +47,8 @@ def draw_study(
     own, shared = rng.standard_normal((2, pool, scenario.dimensions + 3))
     correlation = CORRELATION * clustered
     uniforms = ndtr(np.sqrt(1 - correlation) * own + np.sqrt(correlation) * shared[cluster])
-    truth = scenario.from_uniforms(uniforms[:, 3:], rng)
-    X, arm = truth.X, (uniforms[:, 0] < truth.propensity).astype(int)
-    outcome = 1.0 * (uniforms[:, 1] < truth.outcome_means[np.arange(pool), arm])
-    adverse = 1.0 * (uniforms[:, 2] < truth.adverse_means[np.arange(pool), arm])
-    roles = {"treatment": arm, "outcome": outcome, "adverse": adverse}
+    X, roles = _from_uniforms(uniforms, rng)
+    arm, outcome, adverse = roles.values()
 
     sampling = np.ones(pool)
     if weighted:
@@ -64,6 +64,36 @@ def draw_study(
     return X[kept], {name: values[kept] for name, values in roles.items()}
 
 
+def draw_sites(rng: np.random.Generator, design: str) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The sites that treat most also have the best outcomes and the fewest events."""
+    site = np.arange(ROWS) // SITE_SIZES[design]
+    count = site.max() + 1
+    # Clusters are a sample of sites. Sites that are only a covariate are the whole population.
+    ranks = rng.random(count) if design == "sites" else (np.arange(count) + 0.5) / count
+    latent = rng.standard_normal((ROWS, SCENARIOS[SCENARIO].dimensions + 3))
+    shared = np.sqrt(SITE_CORRELATION) * np.outer(ndtri(ranks)[site], [1, 1, -1])
+    latent[:, :3] = np.sqrt(1 - SITE_CORRELATION) * latent[:, :3] + shared
+    X, roles = _from_uniforms(ndtr(latent), rng)
+    frame = _named(X)
+    roles |= {"clusters": site} if design == "sites" else {"policy_columns": list(frame)}
+    return frame.assign(site=pd.Categorical(site)), roles
+
+
+def _from_uniforms(
+    uniforms: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, dict[str, Any]]:
+    """The first three columns decide the arm, the outcome and the event."""
+    truth, rows = SCENARIOS[SCENARIO].from_uniforms(uniforms[:, 3:], rng), np.arange(len(uniforms))
+    arm = (uniforms[:, 0] < truth.propensity).astype(int)
+    outcome = 1.0 * (uniforms[:, 1] < truth.outcome_means[rows, arm])
+    adverse = 1.0 * (uniforms[:, 2] < truth.adverse_means[rows, arm])
+    return truth.X, {"treatment": arm, "outcome": outcome, "adverse": adverse}
+
+
+def _named(X: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(X, columns=[f"x{i + 1}" for i in range(X.shape[1])])
+
+
 def forest_predictions(X: np.ndarray, arm: np.ndarray, response: np.ndarray) -> np.ndarray:
     means = np.empty((len(X), 2))
     forest = RandomForestRegressor(25, min_samples_leaf=15, max_features=0.5, random_state=0)
@@ -75,12 +105,16 @@ def forest_predictions(X: np.ndarray, arm: np.ndarray, response: np.ndarray) -> 
 
 
 def task(design: str, seed: int) -> Rows:
-    X, roles = draw_study(
-        np.random.default_rng(seed),
-        weighted=design in ("weights", "no_harm"),
-        clustered=design in ("clusters", "no_harm"),
-        missing=design in ("missing", "no_harm"),
-    )
+    rng = np.random.default_rng(seed)
+    if design in SITE_SIZES:
+        X, roles = draw_sites(rng, design)
+    else:
+        X, roles = draw_study(
+            rng,
+            weighted=design in ("weights", "no_harm"),
+            clustered=design in ("clusters", "no_harm"),
+            missing=design in ("missing", "no_harm"),
+        )
     truth = population(SCENARIO)
     harm, limit = truth.harm, truth.max_harm
     if design.startswith("evaluate"):
@@ -96,7 +130,7 @@ def task(design: str, seed: int) -> Rows:
         if design == "no_harm":
             harm, limit = truth.outcome_means[:, 0] * (1 - truth.outcome_means[:, 1]), MAX_HURT
         found = _fit(design, X, roles | {"max_harm": limit, "seed": seed})
-        chance = found.policy.predict_proba(truth.X)[:, 1]
+        chance = found.policy.predict_proba(_named(truth.X))[:, 1]
     true_gain, true_harm = np.mean(chance * truth.benefit), np.mean(chance * harm)
     return [
         {
@@ -108,7 +142,7 @@ def task(design: str, seed: int) -> Rows:
     ]
 
 
-def _fit(design: str, X: np.ndarray, arguments: dict[str, Any]) -> fw.Result:
+def _fit(design: str, X: Any, arguments: dict[str, Any]) -> fw.Result:
     if design == "no_harm":
         return fw.fit_no_harm(X, **{k: v for k, v in arguments.items() if k != "adverse"})
     if design == "policy_columns":

@@ -55,7 +55,8 @@ def fit(
         propensity: Known chances of treatment: a number, a column, or a dict of those by arm.
         weights: Sampling weights, which define the population that the result is about.
         clusters: Labels of rows that are not independent, such as one patient's cycles.
-        policy_columns: The covariates that the policy may use. All of X is adjusted for.
+        policy_columns: The covariates that the policy may use: by default, all that do not label
+            the `clusters`. All of X is adjusted for.
         max_treated: A cap on the share given any arm but control.
         cost: What treatment costs: a number, a column, or a dict of those by arm.
         max_cost: A cap on the mean cost per person, beyond the cost of control.

@@ -9,6 +9,7 @@ import numpy as np
 from fwpolicy.nuisance.user_learner import read_learners
 from fwpolicy.problem import Problem
 from fwpolicy.study import checks
+from fwpolicy.study.cluster_labels import find_cluster_labels
 from fwpolicy.study.study import OUTCOME, Study
 
 _RULES = ("sharp", "smooth")
@@ -22,6 +23,10 @@ _OWN_FOLDS = (
     "You supplied the folds. If they differ from each other, as sites or periods do, the bounds "
     "can be wrong, and no check can rule that out. Pass a number of folds instead. Give a few "
     "sites as a covariate, and many groups of related rows as clusters=."
+)
+_NO_LABELS = (
+    "With clusters, the certificate covers new clusters too, so the policy cannot read their "
+    "labels. For a policy for these same sites, keep the site as a covariate and give no clusters."
 )
 
 
@@ -46,6 +51,8 @@ class Options:
         return " ".join(reasons) or None
 
     def check_suits(self, problem: Problem) -> None:
+        if not self.policy_columns:
+            raise ValueError(f"Every column of X labels the clusters. {_NO_LABELS}")
         if self.rule == "smooth" and len(problem.maxima) > 1:
             raise ValueError(
                 f"rule='smooth' takes one limit, not {list(problem.maxima)}. "
@@ -132,13 +139,15 @@ def _read_predictions(predictions: Any, study: Study) -> dict[str, np.ndarray]:
 
 
 def _read_policy_columns(columns: Any, study: Study) -> tuple[str, ...]:
-    names = study.encoder.names
+    names, labels = study.encoder.names, find_cluster_labels(study)
     if columns is None:
-        return names
+        return tuple(name for name in names if name not in labels)
     by_position: dict[Any, str] = dict(enumerate(names)) if study.encoder.positional else {}
     given = [columns] if isinstance(columns, str | int) else list(columns)
     wanted = tuple(by_position.get(column, str(column)) for column in given)
     if not wanted or set(wanted) - set(names):
         unknown = [name for name in wanted if name not in names]
         raise ValueError(f"policy_columns must name columns of X, unlike {unknown}.")
+    if refused := [name for name in wanted if name in labels]:
+        raise ValueError(f"policy_columns has {refused}, which label the clusters. {_NO_LABELS}")
     return wanted

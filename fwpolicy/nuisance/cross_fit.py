@@ -1,7 +1,7 @@
 """Fit every model leaving out each pair of folds, so that each row both teaches and certifies."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -11,8 +11,11 @@ from threadpoolctl import ThreadpoolController
 
 from fwpolicy.nuisance import overlap
 from fwpolicy.nuisance.default_learner import fit_default
+from fwpolicy.nuisance.folds import deal
+from fwpolicy.nuisance.levels import balance_levels
 from fwpolicy.nuisance.terms import expand
 from fwpolicy.nuisance.user_learner import PROPENSITY, fit_user
+from fwpolicy.study.cluster_labels import find_cluster_labels
 from fwpolicy.study.study import Response, Study
 from fwpolicy.threads import ONE_BLAS_THREAD, map_in_threads
 
@@ -27,6 +30,8 @@ class Nuisances:
 
     `means[name][j, i]` never saw fold j nor row i's own fold. `chances[name][i, a]` is the chance
     of receiving arm a and having that response observed, or 0 where that all but never happens.
+    Where X labels the clusters, the chances and a fold's own means may have seen the cluster's
+    other rows. The means that a fold's policy learns from never have.
     """
 
     fold: Int[np.ndarray, " rows"]
@@ -38,7 +43,7 @@ class Nuisances:
         return int(self.fold.max()) + 1
 
     def held_out(self, name: str) -> Float[np.ndarray, "rows arms"]:
-        """Each row's prediction from all the models that never saw its fold."""
+        """Each row's prediction from models that never saw it."""
         return self.means[name][self.fold, np.arange(len(self.fold))]
 
 
@@ -51,10 +56,18 @@ def cross_fit(
     announce: Callable[[str], None] = lambda stage: None,
 ) -> Nuisances:
     """Estimate the nuisances. `predictions` stand in for the models of the responses they name."""
-    fitter = _Fitter(study, fold, seed)
+    fitter = adjuster = _Fitter(study, fold, seed)
+    confounded = False
+    if find_cluster_labels(study):
+        # Only a model that has seen other rows of a cluster can adjust for its label. With known
+        # propensities that is needed for who is missing alone, and whole clusters may share an arm.
+        by_row, confounded = replace(study, clusters=None), study.propensity is None
+        adjuster = _Fitter(by_row, deal(by_row, fitter.folds, np.random.default_rng(seed)), seed)
     with ONE_BLAS_THREAD:
         announce("modelling who was treated")
-        chances = _chances(study, fitter, learners.get(PROPENSITY))
+        chances = _chances(
+            adjuster.study if confounded else study, adjuster, learners.get(PROPENSITY)
+        )
         means = {}
         for name, response in study.responses.items():
             announce(f"modelling {name}")
@@ -62,6 +75,9 @@ def cross_fit(
                 means[name] = np.stack([predictions[name]] * fitter.folds)
             else:
                 means[name] = fitter.without_pairs(learners.get(name), response)
+                if confounded:
+                    own = adjuster.without_own(learners.get(name), study.arm, response)
+                    means[name][fold, np.arange(study.rows)] = own
     return Nuisances(fold, means, chances)
 
 
@@ -73,7 +89,7 @@ def _chances(study: Study, fitter: "_Fitter", learner: Any) -> dict[str, np.ndar
         each = [fitter.chance(learner, one_arm, study.arm == arm) for arm in modelled]
         estimate = np.hstack(each if len(each) > 1 else [1 - each[0], *each]).clip(1e-6)
         estimate /= estimate.sum(axis=1, keepdims=True)
-        propensity = overlap.calibrate(study, study.arm, estimate)
+        propensity = balance_levels(study, overlap.calibrate(study, study.arm, estimate))
     overlap.check_overlap(study, study.arm, overlap.drop_unsupported(propensity))
     chances = {}
     for name, response in study.responses.items():
@@ -98,12 +114,14 @@ class _Fitter:
 
     def chance(self, learner: Any, arm: np.ndarray, event: np.ndarray) -> np.ndarray:
         """Models of the design see no outcome, so leaving out a row's own fold is enough."""
-        singles = [(j,) for j in range(self.folds)]
-        found = self._predict(learner, arm, Response(event.astype(float), bounded=True), singles)
-        chance = np.empty((self.study.rows, arm.max() + 1))
+        return self.without_own(learner, arm, Response(event.astype(float), bounded=True))
+
+    def without_own(self, learner: Any, arm: np.ndarray, response: Response) -> np.ndarray:
+        found = self._predict(learner, arm, response, [(j,) for j in range(self.folds)])
+        means = np.empty((self.study.rows, arm.max() + 1))
         for rows, (prediction,) in zip(self.members, found, strict=True):
-            chance[rows] = prediction
-        return chance
+            means[rows] = prediction
+        return means
 
     def without_pairs(self, learner: Any, response: Response) -> np.ndarray:
         pairs = list(combinations(range(self.folds), 2))

@@ -16,7 +16,7 @@ def assign_folds(study: Study, folds: Any, rng: np.random.Generator) -> Int[np.n
     """Deal the rows into `folds` folds, or check the user's own label for each row."""
     if np.ndim(folds) == 0:
         _check_count(folds)
-        fold = _deal(study, int(folds), rng)
+        fold = deal(study, int(folds), rng)
     else:
         values = checks.one_per_row(folds, "folds", study.rows)
         checks.check_complete(values, "folds")
@@ -44,7 +44,7 @@ def _splits(clusters: np.ndarray, fold: np.ndarray) -> bool:
     return len(np.unique(clusters * _MOST + fold)) > clusters.max() + 1
 
 
-def _deal(study: Study, count: int, rng: np.random.Generator) -> Int[np.ndarray, " rows"]:
+def deal(study: Study, count: int, rng: np.random.Generator) -> Int[np.ndarray, " rows"]:
     """Sort by arm and event, at random within those, and deal in turn. Clusters go whole."""
     strata = [
         np.nan_to_num(r.values, nan=-1).round() for r in study.responses.values() if r.bounded

@@ -153,6 +153,10 @@ def notes(result: "Result") -> list[str]:
         for name, totals in facts.events.items()
     ]
     said = [f"The study has {listed([rows, *events])}."]
+    unread = [repr(name) for name in facts.covariates if name not in result.policy.columns]
+    if facts.clusters and unread and result.given_up is None:
+        shown = unread if len(unread) <= 3 else [*unread[:2], f"{len(unread) - 2} more"]
+        said.append(f"The models adjust for {listed(shown)}, which the policy does not read.")
     said += [
         f"{count:,} rows lack a value for {name}. Similar rows are weighted to stand in for them, "
         "which assumes that the covariates and the arm explain who is missing."

@@ -25,16 +25,23 @@ def check_leak(name: str, values: np.ndarray, encoder: Encoder, features: np.nda
 
 def check_pooled_levels(name: str, codes: np.ndarray, arm: np.ndarray, pooled: np.ndarray) -> None:
     """Rare levels are not adjusted for, so rows that share one must not tend to share an arm."""
-    codes, arm = codes[pooled] + 1, arm[pooled]
+    codes = codes[pooled] + 1
+    if levels_share_arms(codes, arm[pooled], _STANDARD_ERRORS):
+        raise ValueError(
+            f"Column {name!r} of X has {len(np.unique(codes)):,} levels too rare to adjust "
+            f"for, in {pooled.mean():.0%} of the rows, and they predict the treatment. Group "
+            "them into larger levels, pass known propensity=, or, if they cannot confound, "
+            "leave the column out."
+        )
+
+
+def levels_share_arms(codes: np.ndarray, arm: np.ndarray, standard_errors: float) -> bool:
+    """Whether rows of one level have the same arm more often than chance would make them."""
     sizes = np.bincount(codes)
     for each in np.unique(arm):
         centred = (arm == each) - np.mean(arm == each)
         agreement = (np.bincount(codes, centred) ** 2).sum() - centred @ centred
         spread = np.sqrt(2 * sizes @ (sizes - 1)) * centred.var()
-        if agreement > _STANDARD_ERRORS * spread + 5:
-            raise ValueError(
-                f"Column {name!r} of X has {np.count_nonzero(sizes):,} levels too rare to adjust "
-                f"for, in {pooled.mean():.0%} of the rows, and they predict the treatment. Group "
-                "them into larger levels, pass known propensity=, or, if they cannot confound, "
-                "leave the column out."
-            )
+        if agreement > standard_errors * spread + 5:
+            return True
+    return False

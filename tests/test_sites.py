@@ -1,0 +1,76 @@
+"""Sites that confound: as a covariate, and as the clusters too."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.dummy import DummyRegressor
+
+import fwpolicy as fw
+
+ROWS, HARM = 4000, 0.2
+
+
+def draw(sites):
+    """The sites that treat most have the fewest events, so a crude contrast sees little harm."""
+    rng = np.random.default_rng(0)
+    site = np.arange(ROWS) * sites // ROWS
+    keen = rng.permutation(np.linspace(0, 1, sites))[site]
+    X = pd.DataFrame({"age": rng.random(ROWS), "site": [f"site {s}" for s in site]})
+    arm = rng.random(ROWS) < 0.2 + 0.6 * keen
+    roles = {
+        "treatment": arm,
+        "outcome": rng.random(ROWS) < 0.3 + 0.4 * arm * X.age,
+        "adverse": 0.75 - 0.7 * keen + HARM * arm,  # a risk, so that little but bias is left
+    }
+    assert roles["adverse"][arm].mean() - roles["adverse"][~arm].mean() < HARM - 0.12
+    return X, roles
+
+
+def harm_of_treating_all(X, roles, **options):
+    return fw.evaluate(np.ones(ROWS), X, **roles, **options).harm.estimate
+
+
+X, ROLES = draw(sites=20)
+DUMMIES = pd.get_dummies(X, dtype=float)
+
+
+@pytest.mark.parametrize("covariates", [X, DUMMIES], ids=["category", "indicators"])
+def test_sites_are_adjusted_for_when_they_are_the_clusters_too(covariates):
+    result = fw.fit(covariates, **ROLES, clusters=X.site, max_harm=0.1)
+    assert result.everyone[0]["adverse"].estimate == pytest.approx(HARM, abs=0.02)
+    assert result.certified and result.policy.columns == ("age",)
+    assert "which the policy does not read" in " ".join(str(result).split())
+    assert 0.3 < result.policy.predict(pd.DataFrame({"age": np.linspace(0, 1, 200)})).mean() < 0.5
+
+
+def test_evaluate_adjusts_for_them_too():
+    assert harm_of_treating_all(X, ROLES, clusters=X.site) == pytest.approx(HARM, abs=0.02)
+
+
+def test_a_policy_cannot_be_made_to_read_the_clusters_labels():
+    with pytest.raises(ValueError, match=r"\['site'\], which label the clusters"):
+        fw.fit(X, **ROLES, clusters=X.site, max_harm=0.1, policy_columns=["age", "site"])
+    with pytest.raises(ValueError, match="Every column of X labels the clusters"):
+        fw.fit(X[["site"]], **ROLES, clusters=X.site, max_harm=0.1)
+
+
+def test_a_policy_reads_sites_that_hold_many_clusters():
+    result = fw.fit(X, **ROLES, clusters=np.arange(ROWS) // 4, max_harm=0.1)
+    assert result.policy.columns == ("age", "site")
+
+
+def test_a_cluster_trial_is_not_explained_away_by_its_own_labels():
+    site = pd.factorize(X.site)[0]
+    arm = site % 2
+    risk = np.random.default_rng(1).uniform(0.1, 0.7, 20)[site] + HARM * arm
+    roles = ROLES | {"treatment": arm, "adverse": risk}
+    found = fw.evaluate(np.ones(ROWS), X, **roles, clusters=site, propensity=0.5).harm
+    by_site = risk[:: ROWS // 20]
+    error = np.sqrt((by_site[::2].var(ddof=1) + by_site[1::2].var(ddof=1)) / 10)
+    assert found.upper - found.estimate > 1.645 * error
+
+
+def test_many_small_sites_are_balanced_even_if_no_model_of_the_event_sees_them():
+    X, roles = draw(sites=200)
+    found = harm_of_treating_all(X, roles, learners=DummyRegressor())
+    assert found == pytest.approx(HARM, abs=0.01)
