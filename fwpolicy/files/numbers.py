@@ -46,13 +46,14 @@ def mixes_date_scales(one: np.ndarray, other: np.ndarray) -> bool:
     """Whether one looks like `read_dates`' seconds, and the other like a spreadsheet's days."""
 
     def seconds(values: np.ndarray) -> bool:
-        return bool(np.all(((values % 86_400 == 0) | (values > 1e8)) & (abs(values) < 5e9)))
+        far = abs(values) > 1e8  # over three years from 1970, and longer than most durations
+        return bool(far.any() and np.all((far | (values % 86_400 == 0)) & (abs(values) < 5e9)))
 
     def days(values: np.ndarray) -> bool:
         return bool(len(values) and np.all((values > 5_000) & (values < 80_000)))
 
-    pair = [values[~np.isnan(values)] for values in (one, other)]
-    return any(a.any() and seconds(a) and days(b) for a, b in (pair, pair[::-1]))
+    pair = [values[abs(values) > 0] for values in (one, other)]
+    return any(seconds(a) and days(b) for a, b in (pair, pair[::-1]))
 
 
 def marks_shown(text: pd.Series) -> set[str]:
