@@ -19,7 +19,7 @@ def find_cluster_labels(study: Study) -> tuple[str, ...]:
         return ()
     labels, indicators, by_indicators = [], [], 0.0
     for source, column in enumerate(study.encoder.columns):
-        features = np.flatnonzero(study.encoder.sources == source)
+        features = np.flatnonzero(study.encoder.sources == source).tolist()
         if isinstance(column, Category):
             if sum(_unseen(study, feature) for feature in features) > _MOST_UNSEEN:
                 labels.append(column.name)
