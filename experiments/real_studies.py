@@ -21,13 +21,15 @@ from experiments.truth import population
 SCENARIO = "binary"
 ROWS, CLUSTER_SIZE, CORRELATION = 1000, 10, 0.6
 MAX_HURT = 0.05
-SITE_SIZES, SITE_CORRELATION = {"sites": 50, "small_sites": 10}, 0.25
+SITE_SIZES = {"sites": 50, "small_sites": 25}
+# Latent, of the arm, the outcome and the event. A weak one of the arm is the hardest to adjust for.
+SITE_CORRELATIONS = np.array([0.1, 0.25, 0.25])
 DESIGNS = {
     "plain": "none",
     "weights": "rows are sampled by their event, outcome and x2, with weights up to 5 to 1",
     "clusters": "clusters of 10, with a latent correlation of 0.6 in everything",
     "sites": "20 sites confound, and are given both as a covariate and as the clusters",
-    "small_sites": "100 sites confound, and are given as a covariate that the policy may not use",
+    "small_sites": "40 sites confound, about the most that is certified; the policy ignores them",
     "missing": "about 30% of outcomes and of events are missing, by arm and covariates",
     "policy_columns": "the policy may use x1 and x2, and x3 confounds",
     "predictions": "the user's own five-fold random forests",
@@ -71,8 +73,8 @@ def draw_sites(rng: np.random.Generator, design: str) -> tuple[pd.DataFrame, dic
     # Clusters are a sample of sites. Sites that are only a covariate are the whole population.
     ranks = rng.random(count) if design == "sites" else (np.arange(count) + 0.5) / count
     latent = rng.standard_normal((ROWS, SCENARIOS[SCENARIO].dimensions + 3))
-    shared = np.sqrt(SITE_CORRELATION) * np.outer(ndtri(ranks)[site], [1, 1, -1])
-    latent[:, :3] = np.sqrt(1 - SITE_CORRELATION) * latent[:, :3] + shared
+    shared = np.sqrt(SITE_CORRELATIONS) * np.outer(ndtri(ranks)[site], [1, 1, -1])
+    latent[:, :3] = np.sqrt(1 - SITE_CORRELATIONS) * latent[:, :3] + shared
     X, roles = _from_uniforms(ndtr(latent), rng)
     frame = _named(X)
     roles |= {"clusters": site} if design == "sites" else {"policy_columns": list(frame)}

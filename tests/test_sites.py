@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.dummy import DummyRegressor
 
 import fwpolicy as fw
 
@@ -26,10 +25,6 @@ def draw(sites):
     return X, roles
 
 
-def harm_of_treating_all(X, roles, **options):
-    return fw.evaluate(np.ones(ROWS), X, **roles, **options).harm.estimate
-
-
 X, ROLES = draw(sites=20)
 DUMMIES = pd.get_dummies(X, dtype=float)
 
@@ -43,8 +38,15 @@ def test_sites_are_adjusted_for_when_they_are_the_clusters_too(covariates):
     assert 0.3 < result.policy.predict(pd.DataFrame({"age": np.linspace(0, 1, 200)})).mean() < 0.5
 
 
-def test_evaluate_adjusts_for_them_too():
-    assert harm_of_treating_all(X, ROLES, clusters=X.site) == pytest.approx(HARM, abs=0.02)
+NUMBER = pd.factorize(X.site)[0]
+
+
+@pytest.mark.parametrize(
+    ("code", "clusters"), [(101 + NUMBER, X.site), (70 * NUMBER, (70 * NUMBER).astype(str))]
+)
+def test_evaluate_adjusts_for_them_too_even_by_their_codes(code, clusters):
+    found = fw.evaluate(np.ones(ROWS), X.assign(site=code), **ROLES, clusters=clusters)
+    assert found.harm.estimate == pytest.approx(HARM, abs=0.02)
 
 
 def test_a_policy_cannot_be_made_to_read_the_clusters_labels():
@@ -52,6 +54,11 @@ def test_a_policy_cannot_be_made_to_read_the_clusters_labels():
         fw.fit(X, **ROLES, clusters=X.site, max_harm=0.1, policy_columns=["age", "site"])
     with pytest.raises(ValueError, match="Every column of X labels the clusters"):
         fw.fit(X[["site"]], **ROLES, clusters=X.site, max_harm=0.1)
+
+
+def test_a_policy_reads_a_number_that_describes_the_sites():
+    result = fw.fit(X.assign(beds=50 + 7 * NUMBER), **ROLES, clusters=X.site, max_harm=0.1)
+    assert result.policy.columns == ("age", "beds")
 
 
 def test_a_policy_reads_sites_that_hold_many_clusters():
@@ -70,7 +77,18 @@ def test_a_cluster_trial_is_not_explained_away_by_its_own_labels():
     assert found.upper - found.estimate > 1.645 * error
 
 
-def test_many_small_sites_are_balanced_even_if_no_model_of_the_event_sees_them():
-    X, roles = draw(sites=200)
-    found = harm_of_treating_all(X, roles, learners=DummyRegressor())
-    assert found == pytest.approx(HARM, abs=0.01)
+@pytest.mark.parametrize("clustered", [False, True])
+def test_sites_too_many_to_adjust_for_are_not_certified(clustered):
+    X, roles = draw(sites=100)
+    roles["clusters"] = X.site if clustered else None
+    result = fw.fit(X, **roles, max_harm=0.1)
+    assert not result.certified
+    for found in (result, fw.evaluate(np.ones(ROWS), X, **roles)):
+        assert "'site' has 100 levels that predict" in " ".join(str(found).split())
+
+
+def test_many_levels_raise_no_doubt_because_a_patients_rows_share_an_arm():
+    X, roles = draw(sites=100)
+    patient = np.arange(ROWS) // 4
+    roles["treatment"] = np.random.default_rng(2).integers(2, size=ROWS)[patient]
+    assert fw.evaluate(np.ones(ROWS), X, **roles, clusters=patient).facts.caveat is None

@@ -27,8 +27,10 @@ def notes(cohort: Cohort, confidence: float, *first: str) -> str:
     if cohort.held_out:
         said.append(
             "A policy was learned from these people, so it is judged through the folds that held "
-            f"each of them out. {cohort.caveat or ''}"
+            "each of them out."
         )
+    if cohort.caveat:
+        said.append(cohort.caveat)
     said += [
         f"{count:,} rows lack a value for {name}. Similar rows are weighted to stand in for them."
         for name, count in cohort.missing.items()

@@ -12,7 +12,6 @@ from threadpoolctl import ThreadpoolController
 from fwpolicy.nuisance import overlap
 from fwpolicy.nuisance.default_learner import fit_default
 from fwpolicy.nuisance.folds import deal
-from fwpolicy.nuisance.levels import balance_levels
 from fwpolicy.nuisance.terms import expand
 from fwpolicy.nuisance.user_learner import PROPENSITY, fit_user
 from fwpolicy.study.cluster_labels import find_cluster_labels
@@ -89,7 +88,7 @@ def _chances(study: Study, fitter: "_Fitter", learner: Any) -> dict[str, np.ndar
         each = [fitter.chance(learner, one_arm, study.arm == arm) for arm in modelled]
         estimate = np.hstack(each if len(each) > 1 else [1 - each[0], *each]).clip(1e-6)
         estimate /= estimate.sum(axis=1, keepdims=True)
-        propensity = balance_levels(study, overlap.calibrate(study, study.arm, estimate))
+        propensity = overlap.calibrate(study, study.arm, estimate)
     overlap.check_overlap(study, study.arm, overlap.drop_unsupported(propensity))
     chances = {}
     for name, response in study.responses.items():

@@ -12,7 +12,7 @@ from fwpolicy.threads import map_in_threads
 MAX_COLUMNS = 1_000
 MAX_LEVELS = 5_000
 MAX_FEATURES = 2_000
-_KEPT_LEVELS = 200
+KEPT_LEVELS = 200
 _SMALLEST_LEVEL = 5
 _KNOTS = 64
 
@@ -163,5 +163,5 @@ def _learn_category(name: str, column: object) -> Category:
         )
     counts = dict(zip([None, *labels], np.bincount(codes + 1), strict=True))
     common = [level for level, count in counts.items() if count >= _SMALLEST_LEVEL]
-    levels = sorted(common, key=lambda level: (-counts[level], level or ""))[:_KEPT_LEVELS]
+    levels = sorted(common, key=lambda level: (-counts[level], level or ""))[:KEPT_LEVELS]
     return Category(name, tuple(levels), np.array([counts[level] for level in levels]) / len(codes))

@@ -10,8 +10,9 @@ from jaxtyping import Bool, Float, Int
 
 from fwpolicy.study import checks
 from fwpolicy.study.checks import Arm
+from fwpolicy.study.cluster_codes import codes_as_categories
 from fwpolicy.study.encoding import Encoder, learn_encoder
-from fwpolicy.study.soundness import check_leak, check_pooled_levels
+from fwpolicy.study.soundness import check_leak, check_pooled_levels, doubt_many_levels
 from fwpolicy.study.table import as_levels, as_table
 
 MAX_ROWS = 20_000_000
@@ -57,6 +58,8 @@ class Study:
     clusters: Int[np.ndarray, " rows"] | None
     propensity: Float[np.ndarray, "rows arms"] | None
     lower_is_better: bool
+    caveat: str | None
+    """Why no bound from this study can be certified."""
 
     @property
     def rows(self) -> int:
@@ -93,6 +96,10 @@ def read_study(
     row_weights = _read_weights(weights, rows)
     for name, response in responses.items():
         _check_counts(name, arms, arm[response.observed & (row_weights > 0)])
+    cluster = None
+    if clusters is not None:
+        cluster, labels = _read_clusters(clusters, arms, arm)
+        table = codes_as_categories(table, cluster, labels)
     encoder = learn_encoder(table)
     if rows * len(encoder.sources) > MAX_CELLS:
         raise ValueError(
@@ -113,9 +120,10 @@ def read_study(
         arm=arm,
         responses=responses,
         weights=row_weights,
-        clusters=None if clusters is None else _read_clusters(clusters, arms, arm),
+        clusters=cluster,
         propensity=None if propensity is None else _read_propensity(propensity, arms, arm),
         lower_is_better=lower_is_better,
+        caveat=doubt_many_levels(encoder, columns, arm, cluster) if propensity is None else None,
     )
 
 
@@ -164,17 +172,19 @@ def _read_weights(weights: Any, rows: int) -> Float[np.ndarray, " rows"]:
     return values / values.mean()
 
 
-def _read_clusters(clusters: Any, arms: tuple[Arm, ...], arm: np.ndarray) -> np.ndarray:
+def _read_clusters(
+    clusters: Any, arms: tuple[Arm, ...], arm: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     values = checks.one_per_row(clusters, "clusters", len(arm))
     checks.check_complete(values, "clusters")
-    codes = pd.factorize(values)[0]
+    codes, labels = pd.factorize(values)
     counts = {name: len(np.unique(codes[arm == i])) for i, name in enumerate(arms)}
     if min(counts.values()) < FEWEST_CLUSTERS:
         raise ValueError(
             f"Each arm must be seen in at least {FEWEST_CLUSTERS} clusters, but the counts are "
             f"{counts}. A few sites are better given as a covariate."
         )
-    return codes
+    return codes, labels
 
 
 def _read_propensity(propensity: Any, arms: tuple[Arm, ...], arm: np.ndarray) -> np.ndarray:
