@@ -21,7 +21,7 @@ from experiments.truth import population
 SCENARIO = "binary"
 ROWS, CLUSTER_SIZE, CORRELATION = 1000, 10, 0.6
 MAX_HURT = 0.05
-SITE_SIZES = {"sites": 50, "small_sites": 25}
+SITE_SIZES = {"sites": 50, "small_sites": 10}
 # Latent, of the arm, the outcome and the event. A weak one of the arm is the hardest to adjust for.
 SITE_CORRELATIONS = np.array([0.1, 0.25, 0.25])
 DESIGNS = {
@@ -29,7 +29,7 @@ DESIGNS = {
     "weights": "rows are sampled by their event, outcome and x2, with weights up to 5 to 1",
     "clusters": "clusters of 10, with a latent correlation of 0.6 in everything",
     "sites": "20 sites confound, and are given both as a covariate and as the clusters",
-    "small_sites": "40 sites confound, about the most that is certified; the policy ignores them",
+    "small_sites": "100 sites confound, and are given as a covariate that the policy may not use",
     "missing": "about 30% of outcomes and of events are missing, by arm and covariates",
     "policy_columns": "the policy may use x1 and x2, and x3 confounds",
     "predictions": "the user's own five-fold random forests",

@@ -36,7 +36,13 @@ class Path(Protocol):
 
 def score_study(study: Study, nuisances: Nuisances, criteria: Mapping[str, Criterion]) -> Scores:
     """Each row's scores, from models that never saw its fold."""
-    seen = {n: observe(study, nuisances, n, nuisances.held_out(n)) for n in study.responses}
+    seen = {
+        name: replace(
+            observe(study, nuisances, name, nuisances.held_out(name)),
+            shifts=nuisances.shifts.get(name),
+        )
+        for name in study.responses
+    }
     return make_scores(criteria, seen, study.clusters)
 
 

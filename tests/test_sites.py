@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyRegressor
 
 import fwpolicy as fw
 
@@ -66,29 +67,34 @@ def test_a_policy_reads_sites_that_hold_many_clusters():
     assert result.policy.columns == ("age", "site")
 
 
-def test_a_cluster_trial_is_not_explained_away_by_its_own_labels():
+@pytest.mark.parametrize("propensity", [0.5, None])
+def test_a_cluster_trial_is_not_explained_away_by_its_own_labels(propensity):
     site = pd.factorize(X.site)[0]
     arm = site % 2
     risk = np.random.default_rng(1).uniform(0.1, 0.7, 20)[site] + HARM * arm
     roles = ROLES | {"treatment": arm, "adverse": risk}
-    found = fw.evaluate(np.ones(ROWS), X, **roles, clusters=site, propensity=0.5).harm
+    found = fw.evaluate(np.ones(ROWS), X, **roles, clusters=site, propensity=propensity).harm
     by_site = risk[:: ROWS // 20]
     error = np.sqrt((by_site[::2].var(ddof=1) + by_site[1::2].var(ddof=1)) / 10)
     assert found.upper - found.estimate > 1.645 * error
 
 
 @pytest.mark.parametrize("clustered", [False, True])
-def test_sites_too_many_to_adjust_for_are_not_certified(clustered):
-    X, roles = draw(sites=100)
-    roles["clusters"] = X.site if clustered else None
-    result = fw.fit(X, **roles, max_harm=0.1)
-    assert not result.certified
-    for found in (result, fw.evaluate(np.ones(ROWS), X, **roles)):
-        assert "'site' has 100 levels that predict" in " ".join(str(found).split())
+def test_many_small_sites_are_adjusted_for_even_by_a_learner_that_ignores_them(clustered):
+    X, roles = draw(sites=200)
+    options = {"clusters": X.site if clustered else None, "learners": DummyRegressor()}
+    result = fw.fit(X, **roles, **options, max_harm=0.1)
+    assert result.everyone[0]["adverse"].estimate == pytest.approx(HARM, abs=0.01)
+    again = fw.evaluate(result, X[::-1], **{k: v[::-1] for k, v in roles.items()})
+    assert again.harm.estimate == pytest.approx(result.harm.estimate)
 
 
-def test_many_levels_raise_no_doubt_because_a_patients_rows_share_an_arm():
-    X, roles = draw(sites=100)
-    patient = np.arange(ROWS) // 4
-    roles["treatment"] = np.random.default_rng(2).integers(2, size=ROWS)[patient]
-    assert fw.evaluate(np.ones(ROWS), X, **roles, clusters=patient).facts.caveat is None
+def test_a_levels_shift_does_not_change_with_its_own_folds_responses():
+    folds = np.arange(ROWS) % 5
+    changed = ROLES | {"adverse": np.where(folds == 3, 0, ROLES["adverse"])}
+    before, after = (
+        fw.fit(X, **roles, folds=folds, max_harm=0.1).fitted.nuisances.shifts["adverse"]
+        for roles in (ROLES, changed)
+    )
+    np.testing.assert_array_equal(before[folds == 3], after[folds == 3])
+    assert (before[folds != 3] != after[folds != 3]).all()

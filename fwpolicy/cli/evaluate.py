@@ -28,7 +28,8 @@ def run(options: Namespace) -> None:
         return
     parts = {"estimates": found, "versus": found.versus, "difference": found.difference}
     tables = {name: part and records(part.estimates) for name, part in parts.items()}
-    show_json({"confidence": found.confidence, "rows": found.facts.rows} | tables)
+    about = {"confidence": found.confidence, "rows": found.facts.rows, "caveat": found.facts.caveat}
+    show_json(about | tables)
 
 
 def _load(word: str) -> Any:

@@ -19,6 +19,8 @@ class Observations:
     means: Float[np.ndarray, "rows arms"]
     chances: Float[np.ndarray, "rows arms"]
     weights: Float[np.ndarray, " rows"]
+    shifts: Float[np.ndarray, " rows"] | None = None
+    """A guess at the error in both arms' means. With true chances it has no effect on average."""
 
     @property
     def span(self) -> tuple[float, float]:
@@ -112,6 +114,9 @@ def _score(criterion: Criterion, seen: Observations, side: int) -> np.ndarray:
     means = criterion.extreme(seen.means, seen.chances > 0, seen.span, side)
     value, by_control, by_treated = criterion.linearise(*means)
     weighted = seen.residuals * seen.inverse_chances
+    if seen.shifts is not None and seen.shifts.any():
+        surprise = (seen.chances > 0) - seen.received * seen.inverse_chances
+        weighted += seen.shifts[:, None] * surprise
     return value + by_control * weighted[:, :1] + by_treated * weighted[:, 1:]
 
 

@@ -1,7 +1,7 @@
 """Fit every model leaving out each pair of folds, so that each row both teaches and certifies."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -12,9 +12,10 @@ from threadpoolctl import ThreadpoolController
 from fwpolicy.nuisance import overlap
 from fwpolicy.nuisance.default_learner import fit_default
 from fwpolicy.nuisance.folds import deal
+from fwpolicy.nuisance.levels import level_shifts
 from fwpolicy.nuisance.terms import expand
 from fwpolicy.nuisance.user_learner import PROPENSITY, fit_user
-from fwpolicy.study.cluster_labels import find_cluster_labels
+from fwpolicy.study.cluster_labels import find_cluster_labels, mixes_arms
 from fwpolicy.study.study import Response, Study
 from fwpolicy.threads import ONE_BLAS_THREAD, map_in_threads
 
@@ -36,6 +37,8 @@ class Nuisances:
     fold: Int[np.ndarray, " rows"]
     means: dict[str, Float[np.ndarray, "folds rows arms"]]
     chances: dict[str, Float[np.ndarray, "rows arms"]]
+    shifts: dict[str, Float[np.ndarray, " rows"]] = field(default_factory=dict)
+    """What `held_out` misses of each row's categories, where the chances are estimated."""
 
     @property
     def folds(self) -> int:
@@ -55,32 +58,35 @@ def cross_fit(
     announce: Callable[[str], None] = lambda stage: None,
 ) -> Nuisances:
     """Estimate the nuisances. `predictions` stand in for the models of the responses they name."""
-    fitter = adjuster = _Fitter(study, fold, seed)
-    confounded = False
+    fitter = scorer = observer = _Fitter(study, fold, seed)
     if find_cluster_labels(study):
-        # Only a model that has seen other rows of a cluster can adjust for its label. With known
-        # propensities that is needed for who is missing alone, and whole clusters may share an arm.
-        by_row, confounded = replace(study, clusters=None), study.propensity is None
-        adjuster = _Fitter(by_row, deal(by_row, fitter.folds, np.random.default_rng(seed)), seed)
+        # Only a model that has seen other rows of a cluster can adjust for its label. That is
+        # needed for who is missing and, if arms were chosen within clusters, for confounding.
+        by_row = replace(study, clusters=None)
+        observer = _Fitter(by_row, deal(by_row, fitter.folds, np.random.default_rng(seed)), seed)
+        if study.propensity is None and mixes_arms(study):
+            scorer = observer
     with ONE_BLAS_THREAD:
         announce("modelling who was treated")
-        chances = _chances(
-            adjuster.study if confounded else study, adjuster, learners.get(PROPENSITY)
-        )
-        means = {}
+        chances = _chances(scorer, observer, learners.get(PROPENSITY))
+        means, shifts, rows = {}, {}, np.arange(study.rows)
         for name, response in study.responses.items():
             announce(f"modelling {name}")
             if predictions and name in predictions:
                 means[name] = np.stack([predictions[name]] * fitter.folds)
-            else:
-                means[name] = fitter.without_pairs(learners.get(name), response)
-                if confounded:
-                    own = adjuster.without_own(learners.get(name), study.arm, response)
-                    means[name][fold, np.arange(study.rows)] = own
-    return Nuisances(fold, means, chances)
+                continue
+            means[name] = scored = fitter.without_pairs(learners.get(name), response)
+            if scorer is not fitter:
+                scored = scorer.without_pairs(learners.get(name), response)
+                means[name][fold, rows] = scored[scorer.fold, rows]
+            if study.propensity is None or not response.observed.all():
+                shifts[name] = level_shifts(study, scorer.fold, response, scored)
+    return Nuisances(fold, means, chances, shifts)
 
 
-def _chances(study: Study, fitter: "_Fitter", learner: Any) -> dict[str, np.ndarray]:
+def _chances(fitter: "_Fitter", observer: "_Fitter", learner: Any) -> dict[str, np.ndarray]:
+    """`fitter` models who was treated, and `observer` whose responses were seen."""
+    study = fitter.study
     propensity = study.propensity
     if propensity is None:
         one_arm = np.zeros(study.rows, dtype=int)
@@ -94,7 +100,7 @@ def _chances(study: Study, fitter: "_Fitter", learner: Any) -> dict[str, np.ndar
     for name, response in study.responses.items():
         chance = propensity
         if not response.observed.all():
-            observed = fitter.chance(None, study.arm, response.observed)
+            observed = observer.chance(None, study.arm, response.observed)
             seen = np.where(response.observed, study.arm, -1)
             chance = overlap.calibrate(study, seen, propensity * observed)
         chances[name] = overlap.drop_unsupported(chance)
@@ -113,14 +119,12 @@ class _Fitter:
 
     def chance(self, learner: Any, arm: np.ndarray, event: np.ndarray) -> np.ndarray:
         """Models of the design see no outcome, so leaving out a row's own fold is enough."""
-        return self.without_own(learner, arm, Response(event.astype(float), bounded=True))
-
-    def without_own(self, learner: Any, arm: np.ndarray, response: Response) -> np.ndarray:
-        found = self._predict(learner, arm, response, [(j,) for j in range(self.folds)])
-        means = np.empty((self.study.rows, arm.max() + 1))
+        singles = [(j,) for j in range(self.folds)]
+        found = self._predict(learner, arm, Response(event.astype(float), bounded=True), singles)
+        chance = np.empty((self.study.rows, arm.max() + 1))
         for rows, (prediction,) in zip(self.members, found, strict=True):
-            means[rows] = prediction
-        return means
+            chance[rows] = prediction
+        return chance
 
     def without_pairs(self, learner: Any, response: Response) -> np.ndarray:
         pairs = list(combinations(range(self.folds), 2))

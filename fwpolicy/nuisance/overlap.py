@@ -56,8 +56,7 @@ def check_overlap(study: Study, seen: np.ndarray, chances: np.ndarray) -> None:
     if not importance.any():
         raise ValueError(
             "The propensity model gives chances of 0 or 1 that the arms' counts do not bear out. "
-            "Give learners['propensity'] a smoother model, or pass propensity=. If whole sites "
-            "had one arm, pass propensity= or leave the site out of X."
+            "Give learners['propensity'] a smoother model, or pass propensity=."
         )
     by_column = np.bincount(study.encoder.sources, importance)
     names = [repr(study.encoder.names[i]) for i in np.flatnonzero(by_column >= by_column.max() / 3)]

@@ -11,6 +11,7 @@ from fwpolicy.study.study import Study
 
 _SAME_FOLD = 0.2  # the chance that another cluster is left out together with a given one
 _MOST_UNSEEN = 0.05
+_LEAST_MIXED = 0.1
 
 
 def find_cluster_labels(study: Study) -> tuple[str, ...]:
@@ -27,6 +28,14 @@ def find_cluster_labels(study: Study) -> tuple[str, ...]:
             indicators.append(column.name)
             by_indicators += share
     return tuple(labels + indicators * (by_indicators > _MOST_UNSEEN))
+
+
+def mixes_arms(study: Study) -> bool:
+    """Whether more than a few rows are in clusters that have several arms."""
+    assert study.clusters is not None
+    pairs = np.unique(study.clusters * len(study.arms) + study.arm)
+    mixed = np.bincount(pairs // len(study.arms)) > 1
+    return bool(mixed[study.clusters].mean() > _LEAST_MIXED)
 
 
 def _unseen(study: Study, feature: int) -> float:

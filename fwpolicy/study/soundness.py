@@ -1,12 +1,12 @@
-"""Find covariates that would make the certificate false without any other sign."""
+"""Refuse covariates that would make the certificate false without any other sign."""
 
 import numpy as np
 import pandas as pd
 
 from fwpolicy.study.encoding import Encoder
-from fwpolicy.study.table import as_levels
 
 _LEAK_ROWS = 50_000
+_STANDARD_ERRORS = 4
 
 
 def check_leak(name: str, values: np.ndarray, encoder: Encoder, features: np.ndarray) -> None:
@@ -25,45 +25,16 @@ def check_leak(name: str, values: np.ndarray, encoder: Encoder, features: np.nda
 
 def check_pooled_levels(name: str, codes: np.ndarray, arm: np.ndarray, pooled: np.ndarray) -> None:
     """Rare levels are not adjusted for, so rows that share one must not tend to share an arm."""
-    codes = codes[pooled] + 1
-    if _share_arms(codes, arm[pooled], standard_errors=4):
-        raise ValueError(
-            f"Column {name!r} of X has {len(np.unique(codes)):,} levels too rare to adjust "
-            f"for, in {pooled.mean():.0%} of the rows, and they predict the treatment. Group "
-            "them into larger levels, pass known propensity=, or, if they cannot confound, "
-            "leave the column out."
-        )
-
-
-def doubt_many_levels(
-    encoder: Encoder, columns: list[object], arm: np.ndarray, clusters: np.ndarray | None
-) -> str | None:
-    """A caveat, if a category predicts the treatment and has too many levels to adjust for.
-
-    Shrinking K levels leaves a bias of up to about K / (5√m) standard errors, with m rows an arm.
-    """
-    most = int(2 * np.sqrt(np.bincount(arm).min()))
-    for i in np.flatnonzero(np.bincount(encoder.sources) > most):
-        codes, labels = as_levels(columns[i])
-        rows = np.arange(len(arm))
-        if clusters is not None and clusters.max() >= 2 * len(labels):
-            rows = np.unique(clusters, return_index=True)[1]  # A cluster's rows may share an arm.
-        if _share_arms(codes[rows] + 1, arm[rows], standard_errors=2.5):
-            return (
-                f"Column {encoder.names[i]!r} has {len(labels):,} levels that predict the "
-                f"treatment, and this study can fully adjust for about {most}, so the bounds can "
-                "be wrong. Group levels that are alike, or pass known propensity=."
-            )
-    return None
-
-
-def _share_arms(codes: np.ndarray, arm: np.ndarray, standard_errors: float) -> bool:
-    """Whether rows of one level have the same arm more often than chance would make them."""
+    codes, arm = codes[pooled] + 1, arm[pooled]
     sizes = np.bincount(codes)
     for each in np.unique(arm):
         centred = (arm == each) - np.mean(arm == each)
         agreement = (np.bincount(codes, centred) ** 2).sum() - centred @ centred
         spread = np.sqrt(2 * sizes @ (sizes - 1)) * centred.var()
-        if agreement > standard_errors * spread + 5:
-            return True
-    return False
+        if agreement > _STANDARD_ERRORS * spread + 5:
+            raise ValueError(
+                f"Column {name!r} of X has {np.count_nonzero(sizes):,} levels too rare to adjust "
+                f"for, in {pooled.mean():.0%} of the rows, and they predict the treatment. Group "
+                "them into larger levels, pass known propensity=, or, if they cannot confound, "
+                "leave the column out."
+            )
