@@ -76,14 +76,14 @@ def test_every_grid_point_is_near_its_row_by_row_minimum():
 
 
 def test_the_policy_is_the_mixture_of_rules_judged_on_their_own_folds():
-    found = fit()
-    folds = found.fitted.nuisances.fold
+    folds = np.minimum(np.arange(ROWS) % 7, 4)
+    found = fit(folds=folds)
     rule = found.policy.rule
     each = np.stack([chance(psi(features(found))[:, 0, 0], 0.05) for psi in rule.surfaces])
     np.testing.assert_allclose(found.policy.predict_proba(POSTER.X)[:, 1], each[folds].mean(axis=0))
     scores = harm_scores(POSTER, found.fitted.nuisances.held_out("adverse"))
     assert found.harm.estimate == pytest.approx(np.mean(each[folds, np.arange(ROWS)] * scores))
-    assert found.certified
+    assert "You supplied the folds" in found.caveat
     assert 0.095 < found.harm.upper <= 0.1
 
 
