@@ -7,6 +7,7 @@ from timeit import repeat
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 import fwpolicy as fw
 from experiments.poster.setting import BETA, LAMBDAS, Setting, scaled_benefit
@@ -30,7 +31,10 @@ def figures(setting: Setting) -> dict[str, Figure]:
             for step, (colour, name) in _STEPS.items():
                 line = own[own.step == step]
                 axes.loglog(line[column], line.excess, "o-", color=colour, label=name)
+            axes.xaxis.set_minor_formatter(NullFormatter())
             label(axes, words, "L over its lower bound", f"{scenario}, n = {setting.rows:,}")
+        by_time.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        by_time.xaxis.set_major_formatter("{x:g}")
         first, ends = own[own.step == "textbook"].iloc[0], np.array([1, own.rounds.max()])
         by_round.loglog(ends, first.excess * first.rounds / ends, ":", color=GREY, label="1/k")
     add_legend(figure)
