@@ -63,7 +63,7 @@ def solve_folds(study: Study, nuisances: Nuisances, problem: Problem, options: O
         encoder=encoder,
         path_for=path_for,
         options=options,
-        caveat=options.caveat,
+        caveat=options.caveat(study),
     )
 
 

@@ -44,11 +44,10 @@ class Options:
     lambdas: tuple[float, ...] | None
     betas: tuple[float, ...] | None
 
-    @property
-    def caveat(self) -> str | None:
-        """Why a policy that is learned with these options cannot be certified."""
+    def caveat(self, study: Study) -> str | None:
+        """Why a policy that is learned with these options cannot be certified on `study`."""
         reasons = [_OWN_PREDICTIONS] * bool(self.predictions) + [_OWN_FOLDS] * np.ndim(self.folds)
-        return " ".join(reasons) or None
+        return " ".join(filter(None, [*reasons, study.caveat])) or None
 
     def check_suits(self, problem: Problem) -> None:
         if not self.policy_columns:

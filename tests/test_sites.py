@@ -89,6 +89,17 @@ def test_many_small_sites_are_adjusted_for_even_by_a_learner_that_ignores_them(c
     assert again.harm.estimate == pytest.approx(result.harm.estimate)
 
 
+def test_an_error_in_one_arms_model_does_not_reach_the_other_arm():
+    rng = np.random.default_rng(0)
+    site = np.arange(ROWS) // 20
+    keen = np.linspace(0, 1, 200)[site]
+    arm = rng.random(ROWS) < 0.65 + 0.3 * keen
+    roles = ROLES | {"treatment": arm, "adverse": 0.02 + 2 * HARM * keen * arm}
+    blind = {"learners": dict.fromkeys(["adverse", "propensity"], DummyRegressor())}
+    found = fw.evaluate(np.ones(ROWS), X.assign(site=pd.Categorical(site)), **roles, **blind)
+    assert found.harm.estimate == pytest.approx(HARM, abs=0.005)
+
+
 def test_a_levels_shift_does_not_change_with_its_own_folds_responses():
     folds = np.arange(ROWS) % 5
     changed = ROLES | {"adverse": np.where(folds == 3, 0, ROLES["adverse"])}
@@ -98,3 +109,20 @@ def test_a_levels_shift_does_not_change_with_its_own_folds_responses():
     )
     np.testing.assert_array_equal(before[folds == 3], after[folds == 3])
     assert (before[folds != 3] != after[folds != 3]).all()
+
+
+def test_small_sites_that_often_lack_an_arm_are_not_certified():
+    X, roles = draw(sites=200)
+    assert fw.evaluate(np.ones(ROWS), X, **roles).facts.caveat is None
+    roles["treatment"] &= pd.factorize(X.site)[0] >= 30
+    result = fw.fit(X, **roles, max_harm=0.1)
+    assert not result.certified
+    for found in (result, fw.evaluate(np.ones(ROWS), X, **roles)):
+        assert "small levels of it that lack an arm" in " ".join(str(found).split())
+
+
+def test_levels_are_not_shifted_where_rows_were_sampled_by_their_response():
+    weights = np.where(ROLES["outcome"], 1, 5)
+    shifts = fw.fit(X, **ROLES, weights=weights, max_harm=0.1).fitted.nuisances.shifts
+    assert not shifts["outcome"].any()
+    assert shifts["adverse"].any()

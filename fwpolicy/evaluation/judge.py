@@ -88,7 +88,7 @@ def judge(
         binary_outcome=outcome.binary and outcome.unit == 1,
         lower_is_better=study.lower_is_better,
         held_out=bool(seen),
-        caveat=next(filter(None, (overlap.fitted.options.caveat for overlap in seen)), None),
+        caveat=next(filter(None, (o.fitted.options.caveat(study) for o in seen)), study.caveat),
     )
     estimates = [
         {name: measures.at(policy, name, criterion.unit) for name, criterion in criteria.items()}

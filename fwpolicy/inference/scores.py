@@ -19,8 +19,8 @@ class Observations:
     means: Float[np.ndarray, "rows arms"]
     chances: Float[np.ndarray, "rows arms"]
     weights: Float[np.ndarray, " rows"]
-    shifts: Float[np.ndarray, " rows"] | None = None
-    """A guess at the error in both arms' means. With true chances it has no effect on average."""
+    shifts: Float[np.ndarray, "rows arms"] | None = None
+    """A guess at the error in the means. With true chances it has no effect on average."""
 
     @property
     def span(self) -> tuple[float, float]:
@@ -116,7 +116,7 @@ def _score(criterion: Criterion, seen: Observations, side: int) -> np.ndarray:
     weighted = seen.residuals * seen.inverse_chances
     if seen.shifts is not None and seen.shifts.any():
         surprise = (seen.chances > 0) - seen.received * seen.inverse_chances
-        weighted += seen.shifts[:, None] * surprise
+        weighted += seen.shifts * surprise
     return value + by_control * weighted[:, :1] + by_treated * weighted[:, 1:]
 
 

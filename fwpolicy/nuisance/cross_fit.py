@@ -37,7 +37,7 @@ class Nuisances:
     fold: Int[np.ndarray, " rows"]
     means: dict[str, Float[np.ndarray, "folds rows arms"]]
     chances: dict[str, Float[np.ndarray, "rows arms"]]
-    shifts: dict[str, Float[np.ndarray, " rows"]] = field(default_factory=dict)
+    shifts: dict[str, Float[np.ndarray, "rows arms"]] = field(default_factory=dict)
     """What `held_out` misses of each row's categories, where the chances are estimated."""
 
     @property

@@ -4,30 +4,48 @@ The propensity misses a part too. With many small levels, the products add up to
 bounds do not cover. The scores cancel it with each level's mean residual in the other folds.
 """
 
+from itertools import product
+
 import numpy as np
 from jaxtyping import Float
 
+from fwpolicy.study.soundness import MANY_LEVELS
 from fwpolicy.study.study import Response, Study
-
-_FEWEST_LEVELS = 10
 
 
 def level_shifts(
     study: Study, fold: np.ndarray, response: Response, means: Float[np.ndarray, "folds rows arms"]
-) -> Float[np.ndarray, " rows"]:
-    """Summed over the categories. No row's shift depends on a response in its own fold."""
-    shifts, sources = np.zeros(study.rows), study.encoder.sources
-    many = np.flatnonzero(np.bincount(sources) >= _FEWEST_LEVELS)
+) -> Float[np.ndarray, "rows arms"]:
+    """Summed over the categories. No row's shift depends on a response in its own fold.
+
+    Each arm has its own: a shared one would carry one arm's error into an arm whose model is right.
+    """
+    shifts, sources = np.zeros(means.shape[1:]), study.encoder.sources
+    many = np.flatnonzero(np.bincount(sources) >= MANY_LEVELS)
     levels = [_levels(study.features, np.flatnonzero(sources == column)) for column in many]
-    for j in range(len(means)) if levels else ():
-        weights = study.weights * response.observed * (fold != j)
-        residuals = np.nan_to_num(response.values - means[j, np.arange(study.rows), study.arm])
+    held_out = means[fold, np.arange(study.rows), study.arm]
+    if not levels or _weights_follow(study, response, held_out):
+        return shifts
+    for j, arm in product(range(len(means)), range(len(study.arms))):
+        weights = study.weights * response.observed * (fold != j) * (study.arm == arm)
+        residuals = np.nan_to_num(response.values - means[j, :, arm])
         for level in levels:
             sizes = np.maximum(np.bincount(level, weights), 1e-300)
             shift = (np.bincount(level, weights * residuals) / sizes)[level]
             residuals -= shift
-            shifts += shift * (fold == j)
+            shifts[:, arm] += shift * (fold == j)
     return shifts
+
+
+def _weights_follow(study: Study, response: Response, predicted: np.ndarray) -> bool:
+    """Whether rows were sampled by their response.
+
+    A level's weighted propensity then shares its noise with the shift, which would add a bias.
+    """
+    rows = response.observed & (study.weights > 0)
+    weights, residuals = study.weights[rows], (response.values - predicted)[rows]
+    products = (weights - weights.mean()) * (residuals - residuals.mean())
+    return bool(np.ptp(weights) and abs(products.sum()) > 3 * np.linalg.norm(products))
 
 
 def _levels(features: np.ndarray, indicators: np.ndarray) -> np.ndarray:

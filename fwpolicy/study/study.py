@@ -12,7 +12,7 @@ from fwpolicy.study import checks
 from fwpolicy.study.checks import Arm
 from fwpolicy.study.cluster_codes import codes_as_categories
 from fwpolicy.study.encoding import Encoder, learn_encoder
-from fwpolicy.study.soundness import check_leak, check_pooled_levels
+from fwpolicy.study.soundness import check_leak, check_pooled_levels, doubt_small_levels
 from fwpolicy.study.table import as_levels, as_table
 
 MAX_ROWS = 20_000_000
@@ -58,6 +58,8 @@ class Study:
     clusters: Int[np.ndarray, " rows"] | None
     propensity: Float[np.ndarray, "rows arms"] | None
     lower_is_better: bool
+    caveat: str | None
+    """Why no bound from this study can be certified."""
 
     @property
     def rows(self) -> int:
@@ -121,6 +123,7 @@ def read_study(
         clusters=cluster,
         propensity=None if propensity is None else _read_propensity(propensity, arms, arm),
         lower_is_better=lower_is_better,
+        caveat=doubt_small_levels(encoder, columns, arm, cluster) if propensity is None else None,
     )
 
 
