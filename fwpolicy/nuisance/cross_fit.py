@@ -13,7 +13,7 @@ from fwpolicy.nuisance import overlap
 from fwpolicy.nuisance.default_learner import fit_default
 from fwpolicy.nuisance.folds import deal
 from fwpolicy.nuisance.levels import level_shifts
-from fwpolicy.nuisance.terms import expand
+from fwpolicy.nuisance.terms import Terms, expand
 from fwpolicy.nuisance.user_learner import PROPENSITY, fit_user
 from fwpolicy.study.cluster_labels import find_cluster_labels, mixes_arms
 from fwpolicy.study.study import Response, Study
@@ -58,12 +58,14 @@ def cross_fit(
     announce: Callable[[str], None] = lambda stage: None,
 ) -> Nuisances:
     """Estimate the nuisances. `predictions` stand in for the models of the responses they name."""
-    fitter = scorer = observer = _Fitter(study, fold, seed)
+    terms = expand(study.features, study.encoder.sources)
+    fitter = scorer = observer = _Fitter(study, terms, fold, seed)
     if find_cluster_labels(study):
         # Only a model that has seen other rows of a cluster can adjust for its label. That is
         # needed for who is missing and, if arms were chosen within clusters, for confounding.
         by_row = replace(study, clusters=None)
-        observer = _Fitter(by_row, deal(by_row, fitter.folds, np.random.default_rng(seed)), seed)
+        row_fold = deal(by_row, fitter.folds, np.random.default_rng(seed))
+        observer = _Fitter(by_row, terms, row_fold, seed)
         if study.propensity is None and mixes_arms(study):
             scorer = observer
     with ONE_BLAS_THREAD:
@@ -110,11 +112,10 @@ def _chances(fitter: "_Fitter", observer: "_Fitter", learner: Any) -> dict[str, 
 class _Fitter:
     """Fits one model for each set of folds left out, and predicts on those folds."""
 
-    def __init__(self, study: Study, fold: np.ndarray, seed: int) -> None:
-        self.study, self.fold, self.seed = study, fold, seed
+    def __init__(self, study: Study, terms: Terms, fold: np.ndarray, seed: int) -> None:
+        self.study, self.terms, self.fold, self.seed = study, terms, fold, seed
         self.folds = int(fold.max()) + 1
         self.members = [np.flatnonzero(fold == j) for j in range(self.folds)]
-        self.terms = expand(study.features, study.encoder.sources)
         self.openmp = ThreadpoolController().select(user_api="openmp")
 
     def chance(self, learner: Any, arm: np.ndarray, event: np.ndarray) -> np.ndarray:

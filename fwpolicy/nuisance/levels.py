@@ -23,8 +23,7 @@ def level_shifts(
     shifts, sources = np.zeros(means.shape[1:]), study.encoder.sources
     many = np.flatnonzero(np.bincount(sources) >= MANY_LEVELS)
     levels = [_levels(study.features, np.flatnonzero(sources == column)) for column in many]
-    held_out = means[fold, np.arange(study.rows), study.arm]
-    if not levels or _weights_follow(study, response, held_out):
+    if not levels or _weights_follow(study, fold, response, means):
         return shifts
     for j, arm in product(range(len(means)), range(len(study.arms))):
         weights = study.weights * response.observed * (fold != j) * (study.arm == arm)
@@ -37,13 +36,14 @@ def level_shifts(
     return shifts
 
 
-def _weights_follow(study: Study, response: Response, predicted: np.ndarray) -> bool:
+def _weights_follow(study: Study, fold: np.ndarray, response: Response, means: np.ndarray) -> bool:
     """Whether rows were sampled by their response.
 
     A level's weighted propensity then shares its noise with the shift, which would add a bias.
     """
-    rows = response.observed & (study.weights > 0)
-    weights, residuals = study.weights[rows], (response.values - predicted)[rows]
+    rows = np.flatnonzero(response.observed & (study.weights > 0))
+    weights = study.weights[rows]
+    residuals = response.values[rows] - means[fold[rows], rows, study.arm[rows]]
     products = (weights - weights.mean()) * (residuals - residuals.mean())
     return bool(np.ptp(weights) and abs(products.sum()) > 3 * np.linalg.norm(products))
 

@@ -6,7 +6,7 @@ from jax.dtypes import canonicalize_dtype
 from jaxtyping import Float
 from numpy.typing import DTypeLike
 
-from fwpolicy.frank_wolfe import padded_size
+from fwpolicy.frank_wolfe import padded_size, padding
 from fwpolicy.rules.surfaces import Surfaces
 
 MOST_ROWS = 12_288
@@ -15,9 +15,8 @@ MOST_ROWS = 12_288
 
 def pad(array: np.ndarray, *axes: int) -> np.ndarray:
     """Zeros up to the next compiled size along `axes`, with reals in float32."""
-    sizes = padded(array.shape, *axes).shape
-    widths = [(0, size - n) for size, n in zip(sizes, array.shape, strict=True)]
-    return np.pad(array.astype(np.float32) if array.dtype.kind == "f" else array, widths)
+    values = array.astype(np.float32) if array.dtype.kind == "f" else array
+    return np.asarray(padding.pad(values, padded(array.shape, *axes).shape))
 
 
 def padded(shape: tuple[int, ...], *axes: int, dtype: DTypeLike = np.float32) -> ShapeDtypeStruct:

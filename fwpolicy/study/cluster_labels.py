@@ -19,8 +19,9 @@ def find_cluster_labels(study: Study) -> tuple[str, ...]:
     if study.clusters is None:
         return ()
     labels, indicators, by_indicators = [], [], 0.0
+    sources = study.encoder.sources
     for source, column in enumerate(study.encoder.columns):
-        features = np.flatnonzero(study.encoder.sources == source).tolist()
+        features = np.flatnonzero(sources == source).tolist()
         if isinstance(column, Category):
             if sum(_unseen(study, feature) for feature in features) > _MOST_UNSEEN:
                 labels.append(column.name)

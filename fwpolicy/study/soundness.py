@@ -50,10 +50,12 @@ def doubt_small_levels(
         np.add.at(counts, (codes + 1, arm), 1)
         sizes = counts.sum(axis=1)
         lacking = ((sizes * (sizes < _SMALL_LEVEL)) @ (counts == 0)).max() / len(arm)
+        if lacking <= _MOST_LACKING:
+            continue
         rows = np.arange(len(arm))
         if clusters is not None and clusters.max() >= 2 * len(labels):
             rows = np.unique(clusters, return_index=True)[1]  # A cluster's rows may share an arm.
-        if lacking > _MOST_LACKING and _share_arms(codes[rows] + 1, arm[rows], standard_errors=2.5):
+        if _share_arms(codes[rows] + 1, arm[rows], standard_errors=2.5):
             return (
                 f"Column {encoder.names[i]!r} predicts the treatment, and {lacking:.0%} of rows "
                 "are in small levels of it that lack an arm, so the bounds can be wrong. Group "
