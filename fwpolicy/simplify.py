@@ -87,6 +87,7 @@ def _part(study: Study, rows: np.ndarray) -> Study:
     return replace(
         study,
         features=study.features[rows],
+        covariates=study.covariates[rows],
         arm=study.arm[rows],
         responses={n: replace(r, values=r.values[rows]) for n, r in study.responses.items()},
         weights=study.weights[rows] / study.weights[rows].mean(),

@@ -56,12 +56,7 @@ class Overlap:
                 return None
             if old is not None and not np.allclose(old[rows], new, 1e-9, 0, equal_nan=True):
                 return None
-        means = {name: known.means[name][:, rows] for name in study.responses}
-        chances, shifts = (
-            {name: part[rows] for name, part in by_name.items() if name in means}
-            for by_name in (known.chances, known.shifts)
-        )
-        return Nuisances(known.fold[rows], means, chances, shifts)
+        return known.reordered(rows, study.responses)
 
 
 def chosen_policy(fitted: Fitted) -> tuple[Chances, Chances]:

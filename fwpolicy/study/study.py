@@ -11,9 +11,9 @@ from jaxtyping import Bool, Float, Int
 from fwpolicy.study import checks
 from fwpolicy.study.checks import Arm
 from fwpolicy.study.cluster_codes import codes_as_categories
-from fwpolicy.study.encoding import Encoder, learn_encoder
+from fwpolicy.study.encoding import Category, Encoder, learn_encoder
 from fwpolicy.study.soundness import check_leak, check_pooled_levels, doubt_small_levels
-from fwpolicy.study.table import as_levels, as_table
+from fwpolicy.study.table import as_levels, as_numbers, as_table
 
 MAX_ROWS = 20_000_000
 MAX_CELLS = 1_000_000_000
@@ -51,6 +51,8 @@ class Study:
 
     encoder: Encoder
     features: Float[np.ndarray, "rows features"]
+    covariates: Float[np.ndarray, "rows columns"]
+    """On the user's own scale, with NaN where missing. A category's values number its levels."""
     arms: tuple[Arm, ...]
     arm: Int[np.ndarray, " rows"]
     responses: dict[str, Response]
@@ -116,6 +118,7 @@ def read_study(
     return Study(
         encoder=encoder,
         features=features,
+        covariates=_raw_values(encoder, columns),
         arms=arms,
         arm=arm,
         responses=responses,
@@ -125,6 +128,14 @@ def read_study(
         lower_is_better=lower_is_better,
         caveat=doubt_small_levels(encoder, columns, arm, cluster) if propensity is None else None,
     )
+
+
+def _raw_values(encoder: Encoder, columns: list[object]) -> Float[np.ndarray, "rows columns"]:
+    values = [
+        as_levels(given)[0] if isinstance(own, Category) else as_numbers(given, own.name)
+        for own, given in zip(encoder.columns, columns, strict=True)
+    ]
+    return np.array(values, dtype=np.float64).T
 
 
 def _read_outcome(outcome: Any, rows: int, lower_is_better: bool) -> Response:

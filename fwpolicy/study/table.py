@@ -77,6 +77,11 @@ def _parse(values: np.ndarray) -> tuple[Float[np.ndarray, " rows"], np.ndarray]:
     return numbers, values[np.isnan(numbers) & (codes >= 0)]
 
 
+def holds_dates(column: Any) -> bool:
+    """Whether `as_numbers` gives this column as seconds since 1970."""
+    return pd.api.types.infer_dtype(as_values(column)) in ("datetime64", "datetime", "date")
+
+
 def as_numbers(column: Any, name: str) -> Float[np.ndarray, " rows"]:
     """A column as float64, with NaN where a value is missing."""
     numbers, words = _parse(as_values(column))

@@ -1,0 +1,90 @@
+"""Fit a learner once for each set of folds left out."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from fwpolicy.nuisance.default_learner import fit_default
+from fwpolicy.nuisance.terms import Terms
+from fwpolicy.nuisance.user_learner import fit_user
+from fwpolicy.study.study import Response, Study
+from fwpolicy.threads import map_in_threads
+
+_ROWS_FOR_SINGLE_FOLDS = 60_000
+
+Predict = Callable[[np.ndarray], np.ndarray]
+
+
+class Fitter:
+    """Fits one model for each set of folds left out, and predicts on those folds."""
+
+    def __init__(self, study: Study, terms: Terms, fold: np.ndarray, seed: int) -> None:
+        self.study, self.terms, self.fold, self.seed = study, terms, fold, seed
+        self.folds = int(fold.max()) + 1
+        self.members = [np.flatnonzero(fold == j) for j in range(self.folds)]
+        self.openmp = ThreadpoolController().select(user_api="openmp")
+
+    def chance(self, learner: Any, arm: np.ndarray, event: np.ndarray) -> np.ndarray:
+        """Models of the design see no outcome, so leaving out a row's own fold is enough."""
+        singles = [(j,) for j in range(self.folds)]
+        found = self._predict(learner, arm, Response(event.astype(float), bounded=True), singles)
+        chance = np.empty((self.study.rows, arm.max() + 1))
+        for rows, (prediction,) in zip(self.members, found, strict=True):
+            chance[rows] = prediction
+        return chance
+
+    def without_pairs(self, learner: Any, response: Response) -> np.ndarray:
+        pairs = list(combinations(range(self.folds), 2))
+        found = self._predict(learner, self.study.arm, response, pairs)
+        means = np.zeros((self.folds, self.study.rows, len(self.study.arms)))
+        for (j, k), (on_j, on_k) in zip(pairs, found, strict=True):
+            means[k, self.members[j]], means[j, self.members[k]] = on_j, on_k
+        means[self.fold, np.arange(self.study.rows)] = means.sum(axis=0) / (self.folds - 1)
+        return means
+
+    def _predict(
+        self, learner: Any, arm: np.ndarray, response: Response, left_out: list[Any]
+    ) -> list[list[np.ndarray]]:
+        usable = response.observed & (self.study.weights > 0)
+
+        def job(taught: np.ndarray, asked: Iterable[int]) -> dict[int, np.ndarray]:
+            with self.openmp.limit(limits=1):
+                predict = self._fit(learner, np.flatnonzero(taught & usable), arm, response)
+                return {j: predict(self.members[j]) for j in asked}
+
+        folds = range(self.folds)
+        if learner is None and self._plentiful(usable, arm):
+            # With rows to spare, the mean of one model per fold is as good, for far less work.
+            own = self._map(lambda j: job(self.fold == j, set(folds) - {j}), folds)
+            return [
+                [np.mean([own[m][j] for m in folds if m not in out], axis=0) for j in out]
+                for out in left_out
+            ]
+        found = self._map(lambda out: job(~np.isin(self.fold, out), out), left_out)
+        return [list(predictions.values()) for predictions in found]
+
+    def _plentiful(self, usable: np.ndarray, arm: np.ndarray) -> bool:
+        cells = np.bincount(
+            (arm * self.folds + self.fold)[usable], None, (arm.max() + 1) * self.folds
+        )
+        return usable.sum() >= _ROWS_FOR_SINGLE_FOLDS and cells.min() >= 1000
+
+    def _fit(self, learner: Any, rows: np.ndarray, arm: np.ndarray, response: Response) -> Predict:
+        data = (
+            arm[rows],
+            response.values[rows],
+            self.study.weights[rows],
+            response.bounded,
+            self.seed,
+        )
+        if learner is None:
+            default = fit_default(self.terms.take(rows), *data)
+            return lambda new: default(self.terms.take(new))
+        own = fit_user(learner, self.study.features[rows], *data)
+        return lambda new: own(self.study.features[new])
+
+    def _map(self, job: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        return map_in_threads(job, items, self.study.rows)
