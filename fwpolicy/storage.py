@@ -18,7 +18,7 @@ import numpy as np
 from fwpolicy.atomic import replacing
 from fwpolicy.result import Result
 
-FORMAT = 1
+FORMAT = 2
 _DOCUMENT = "result.json"
 _RECORDS = {
     "Category": "study.encoding",
@@ -101,4 +101,12 @@ def _rebuild(node: Any, archive: zipfile.ZipFile) -> Any:
         return np.load(io.BytesIO(archive.read(node["array"])), allow_pickle=False)
     parts = node["map" if "map" in node else "fields"]
     rebuilt = {key: _rebuild(part, archive) for key, part in parts.items()}
+    if node.get("record") == "Number" and "dates" not in rebuilt:
+        rebuilt["dates"] = _look_like_dates(rebuilt["knots"])
     return rebuilt if "map" in node else _record(node["record"])(**rebuilt)
+
+
+def _look_like_dates(knots: np.ndarray) -> bool:
+    """Format 1 did not say which columns were dates."""
+    far = abs(knots) > 1e8  # over three years from 1970, and longer than most durations
+    return bool(far.any() and np.all((far | (knots % 86_400 == 0)) & (abs(knots) < 5e9)))

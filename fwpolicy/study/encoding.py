@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from fwpolicy.study.table import Table, as_levels, as_numbers, holds_categories
+from fwpolicy.study.table import Table, as_levels, as_numbers, holds_categories, holds_dates
 from fwpolicy.threads import map_in_threads
 
 MAX_COLUMNS = 1_000
@@ -28,6 +28,8 @@ class Number:
     ranks: Float[np.ndarray, " knots"]
     mean_rank: float
     flags_missing: bool
+    dates: bool
+    """Whether the values are dates, as seconds since 1970."""
 
     @property
     def width(self) -> int:
@@ -145,13 +147,13 @@ def _learn_number(name: str, column: object) -> Number:
     values = as_numbers(column, _describe(name))
     seen = np.sort(values[~np.isnan(values)])
     if not len(seen):
-        return Number(name, np.zeros(1), np.zeros(1), 0.0, flags_missing=False)
+        return Number(name, np.zeros(1), np.zeros(1), 0.0, flags_missing=False, dates=False)
     steps = min(_KNOTS, max(2, len(seen) // 8))
     knots = np.unique(seen[np.linspace(0, len(seen) - 1, steps + 1).round().astype(int)])
     ranks = np.searchsorted(seen, knots, "left") + np.searchsorted(seen, knots, "right")
     scaled = (ranks - ranks[0]) / max(ranks[-1] - ranks[0], 1)
     mean_rank = float(np.interp(seen, knots, scaled).mean())
-    return Number(name, knots, scaled, mean_rank, flags_missing=len(seen) < len(values))
+    return Number(name, knots, scaled, mean_rank, len(seen) < len(values), holds_dates(column))
 
 
 def _learn_category(name: str, column: object) -> Category:
