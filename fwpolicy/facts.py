@@ -34,14 +34,14 @@ class Facts:
     """Totals that describe a study and its fit."""
 
     arm_rows: tuple[int, ...]
-    events: dict[str, tuple[float, ...]]
-    """Each adverse event's total in each arm."""
-    missing: dict[str, int]
+    events: dict[str, int | None]
+    """Each adverse event's total. Here and in `missing`, None is a count of one to four."""
+    missing: dict[str, int | None]
     clusters: int | None
     weighted: bool
     known_propensity: bool
     unsupported: float
-    """The share of rows at which some arm is all but never seen."""
+    """The share of rows at which some arm is all but never seen. One to four count as five."""
     binary_outcome: bool
     lower_is_better: bool
     hurt_bound: str | None

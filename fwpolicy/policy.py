@@ -1,6 +1,7 @@
 """The learned policy, as applied to new people."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -11,6 +12,7 @@ from fwpolicy.report.tree_text import describe_tree
 from fwpolicy.rules.tree import TreeRule
 from fwpolicy.study.checks import Arm, check_seed
 from fwpolicy.study.encoding import Encoder
+from fwpolicy.study.familiarity import Screening, screen
 from fwpolicy.study.fingerprint import Fingerprint
 from fwpolicy.study.table import as_table, as_values
 from fwpolicy.threads import map_in_threads
@@ -62,9 +64,8 @@ class Policy:
         return self._labels[(chances.cumsum(axis=1)[:, :-1] <= uniform).sum(axis=1)]
 
     def unfamiliar(self, X: Any) -> Bool[np.ndarray, " rows"]:
-        """Rows with a category, or a missing value, that the study had too few of to learn from."""
-        table = as_table(X)
-        return np.asarray(self._encode(self.encoder.match(table), table.rows)[1].any(axis=1))
+        """Rows with a value that the study had too few of, or none like, and rows with none."""
+        return self._apply(X, lambda features: 0.0)[1].unfamiliar
 
     def __repr__(self) -> str:
         return f"Policy(arms={self.arms}, columns={self.columns})"
@@ -78,36 +79,33 @@ class Policy:
             self.arms, dtype=object if any(isinstance(a, str) for a in self.arms) else None
         )
 
-    def _encode(self, columns: list[Any], rows: int) -> tuple[np.ndarray, np.ndarray]:
-        if not columns:  # A tree that treats everyone alike reads nothing.
-            return np.zeros((rows, 0)), np.zeros((rows, 0), dtype=bool)
-        return self.encoder.encode(columns)
-
-    def _chances(self, X: Any) -> Float[np.ndarray, "rows arms"]:
+    def _apply(self, X: Any, rule: Callable[[np.ndarray], Any]) -> tuple[np.ndarray, Screening]:
+        """What `rule` gives each row's treated arms, and what is wrong with the rows."""
         table = as_table(X)
         columns = [as_values(column) for column in self.encoder.match(table)]
         chances = np.empty((table.rows, len(self.arms)))
 
-        def fill(start: int) -> np.ndarray:
-            """Returns how many rows are unfamiliar: in all, and then in each column."""
+        def fill(start: int) -> Screening:
             rows = slice(start, start + _CHUNK)
-            features, unfamiliar = self._encode([c[rows] for c in columns], len(chances[rows]))
-            chances[rows, 1:] = self.rule.chances(features)
-            return np.append(unfamiliar.any(axis=1).sum(), unfamiliar.sum(axis=0))
+            features, found = screen(self.encoder, [c[rows] for c in columns], len(chances[rows]))
+            chances[rows, 1:] = rule(features)
+            return found
 
-        by_chunk = map_in_threads(fill, range(0, table.rows, _CHUNK), table.rows)
-        count, *where = sum(by_chunk, np.zeros(1 + len(columns), dtype=int))
+        parts = map_in_threads(fill, range(0, max(table.rows, 1), _CHUNK), table.rows)
+        return chances, Screening.joined(list(parts))
+
+    def _chances(self, X: Any) -> Float[np.ndarray, "rows arms"]:
+        chances, found = self._apply(X, self.rule.chances)
+        found.check(self.encoder)
+        chances[found.unknown, 1:] = 0
         chances[:, 0] = (1 - chances[:, 1:].sum(axis=1)).clip(0)
-        if count:
-            names = ", ".join(repr(self.columns[i]) for i in np.flatnonzero(where))
+        if found.unfamiliar.any():
             tree = isinstance(self.rule, TreeRule)
             fate = (
                 "go where the printed tree sends them" if tree else "count as the study's average"
             )
             warnings.warn(
-                f"{count:,} of {table.rows:,} rows have a category or a missing value that the "
-                f"study had too few of to learn from, in {names}. Those values {fate}; "
-                "policy.unfamiliar(X) marks the rows.",
+                f"{found.describe(self.encoder, fate)} policy.unfamiliar(X) marks the rows.",
                 UnfamiliarValuesWarning,
                 stacklevel=3,
             )

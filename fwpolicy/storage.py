@@ -1,12 +1,10 @@
-"""Save and load results: a zip of named arrays and one versioned JSON document.
+"""Save and load results as plain records, in a versioned archive.
 
-Loading builds only the plain records listed here, so it runs no code from the file. The records'
-names and fields are the format: changing one needs a new FORMAT and a migration.
+Loading builds only the records listed here, so it runs no code from the file. Their saved names and
+their fields are the format: changing one needs a new FORMAT and a migration.
 """
 
-import io
-import json
-import zipfile
+from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from importlib import import_module
 from os import PathLike
@@ -15,64 +13,79 @@ from typing import Any
 
 import numpy as np
 
+from fwpolicy.archive import Archive, TooLargeError, write_archive
 from fwpolicy.atomic import replacing
-from fwpolicy.result import Result
+from fwpolicy.facts import Diagnostics, Facts
+from fwpolicy.inference.measure import Estimate
+from fwpolicy.migration import from_format_1
+from fwpolicy.policy import Policy
+from fwpolicy.result import Limit, Result
+from fwpolicy.rules.sharp import SharpRule
+from fwpolicy.rules.smooth import SmoothRule
+from fwpolicy.rules.surfaces import Surfaces
+from fwpolicy.rules.tree import Question, TreeRule
+from fwpolicy.study.encoding import Category, Encoder, Number
+from fwpolicy.study.extent import Extent
+from fwpolicy.study.fingerprint import Fingerprint
 
 FORMAT = 2
-_DOCUMENT = "result.json"
-_RECORDS = {
-    "Category": "study.encoding",
-    "Diagnostics": "facts",
-    "Encoder": "study.encoding",
-    "Estimate": "inference.measure",
-    "Facts": "facts",
-    "Fingerprint": "study.fingerprint",
-    "Limit": "result",
-    "LogisticRule": "no_harm.logistic",
-    "Number": "study.encoding",
-    "Policy": "policy",
-    "Question": "rules.tree",
-    "Result": "result",
-    "SharpRule": "rules.sharp",
-    "SmoothRule": "rules.smooth",
-    "Surfaces": "rules.surfaces",
-    "TreeRule": "rules.tree",
+_RECORDS: dict[str, type] = {
+    "Category": Category,
+    "Diagnostics": Diagnostics,
+    "Encoder": Encoder,
+    "Estimate": Estimate,
+    "Extent": Extent,
+    "Facts": Facts,
+    "Fingerprint": Fingerprint,
+    "Limit": Limit,
+    "Number": Number,
+    "Policy": Policy,
+    "Question": Question,
+    "Result": Result,
+    "SharpRule": SharpRule,
+    "SmoothRule": SmoothRule,
+    "Surfaces": Surfaces,
+    "TreeRule": TreeRule,
 }
+_NAMES = {record: name for name, record in _RECORDS.items()}
+# An infinite price treats nobody.
+_MAY_BE_INFINITE = {(SharpRule, "cut"), (SmoothRule, "lambdas")}
 
 
 def save(result: Result, path: str | PathLike[str]) -> None:
     arrays: dict[str, np.ndarray] = {}
     document = {"fwpolicy_format": FORMAT, "result": _flatten(result, "result", arrays)}
-    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(_DOCUMENT, json.dumps(document, indent=1))
-        for name, array in arrays.items():
-            with archive.open(name, "w") as member:
-                np.save(member, array, allow_pickle=False)
+    with replacing(path) as file:
+        write_archive(file, document, arrays)
 
 
 def load(path: str | PathLike[str]) -> Result:
     """Open a result written by `Result.save`."""
     with Path(path).open("rb") as file:
         try:
-            archive = zipfile.ZipFile(file)
-            document = json.loads(archive.read(_DOCUMENT))
+            archive = Archive(file)
+            document = archive.document()
             written = document["fwpolicy_format"]
-            newer = written > FORMAT
-            result = None if newer else _rebuild(document["result"], archive)
+            if written <= FORMAT:
+                return _checked(_rebuild(document["result"], archive, written))
+        except TooLargeError as error:
+            raise ValueError(f"{path} is too large, or is damaged. {error}") from error
         except Exception as error:  # zipfile, zlib, json and NumPy each fail in their own ways.
             raise ValueError(f"{path} is damaged, or is not a saved result ({error}).") from error
-    if newer:
-        raise ValueError(
-            f"{path} is in the newer format {written}, and this fwpolicy reads up to {FORMAT}. "
-            "Upgrade fwpolicy to open it."
-        )
-    if not isinstance(result, Result):
-        raise ValueError(f"{path} is damaged: it holds no result.")
-    return result
+    raise ValueError(
+        f"{path} is in the newer format {written}, and this fwpolicy reads up to {FORMAT}. "
+        "Upgrade fwpolicy to open it."
+    )
 
 
-def _record(name: str) -> type:
-    return getattr(import_module(f"fwpolicy.{_RECORDS[name]}"), name)
+def _with_logistic_rule() -> dict[str, type]:
+    """Its module imports JAX, which predicting with any other rule does without."""
+    return _RECORDS | {"LogisticRule": import_module("fwpolicy.no_harm.logistic").LogisticRule}
+
+
+def _saved(record: Any) -> dict[str, Any]:
+    kept = (field.name for field in fields(record) if field.metadata.get("saved", True))
+    return {name: getattr(record, name) for name in kept}
 
 
 def _flatten(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
@@ -80,9 +93,13 @@ def _flatten(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
         arrays[f"{name}.npy"] = value
         return {"array": f"{name}.npy"}
     if is_dataclass(value):
-        saved = [field.name for field in fields(value) if field.metadata.get("saved", True)]
-        parts = {key: _flatten(getattr(value, key), f"{name}.{key}", arrays) for key in saved}
-        return {"record": _record(type(value).__name__).__name__, "fields": parts}
+        parts = {
+            key: _flatten(part, f"{name}.{key}", arrays) for key, part in _saved(value).items()
+        }
+        names = (
+            _NAMES if type(value) in _NAMES else {r: n for n, r in _with_logistic_rule().items()}
+        )
+        return {"record": names[type(value)], "fields": parts}
     if isinstance(value, dict):
         # Keys are the user's words, so arrays are named by position.
         items = enumerate(value.items())
@@ -92,21 +109,42 @@ def _flatten(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
     return value
 
 
-def _rebuild(node: Any, archive: zipfile.ZipFile) -> Any:
+def _rebuild(node: Any, archive: Archive, written: int) -> Any:
     if isinstance(node, list):
-        return tuple(_rebuild(part, archive) for part in node)
+        return tuple(_rebuild(part, archive, written) for part in node)
     if not isinstance(node, dict):
         return node
     if "array" in node:
-        return np.load(io.BytesIO(archive.read(node["array"])), allow_pickle=False)
+        return archive.array(node["array"])
     parts = node["map" if "map" in node else "fields"]
-    rebuilt = {key: _rebuild(part, archive) for key, part in parts.items()}
-    if node.get("record") == "Number" and "dates" not in rebuilt:
-        rebuilt["dates"] = _look_like_dates(rebuilt["knots"])
-    return rebuilt if "map" in node else _record(node["record"])(**rebuilt)
+    rebuilt = {key: _rebuild(part, archive, written) for key, part in parts.items()}
+    if "map" in node:
+        return rebuilt
+    name = node["record"]
+    record = _RECORDS.get(name) or _with_logistic_rule()[name]
+    return record(**from_format_1(name, rebuilt) if written == 1 else rebuilt)
 
 
-def _look_like_dates(knots: np.ndarray) -> bool:
-    """Format 1 did not say which columns were dates."""
-    far = abs(knots) > 1e8  # over three years from 1970, and longer than most durations
-    return bool(far.any() and np.all((far | (knots % 86_400 == 0)) & (abs(knots) < 5e9)))
+def _checked(result: Any) -> Result:
+    if not isinstance(result, Result):
+        raise ValueError("it holds no result")
+    policy = result.policy
+    if not all(_finite((policy.encoder, policy.rule))):
+        raise ValueError("its rule is not finite")
+    with np.errstate(all="ignore"):
+        chances = policy.rule.chances(np.outer([0, 0.5, 1], np.ones(len(policy.encoder.sources))))
+    valid = (chances >= 0).all() and (chances.sum(axis=1) <= 1 + 1e-6).all()
+    if not valid or chances.shape != (3, len(policy.arms) - 1):
+        raise ValueError("its rule does not give chances of its arms")
+    return result
+
+
+def _finite(value: Any, or_infinite: bool = False) -> Iterator[bool]:
+    if is_dataclass(value):
+        for name, part in _saved(value).items():
+            yield from _finite(part, (type(value), name) in _MAY_BE_INFINITE)
+    elif isinstance(value, tuple):
+        for part in value:
+            yield from _finite(part)
+    elif isinstance(value, float | np.ndarray):
+        yield bool((np.isfinite(value) | (or_infinite & np.isposinf(value))).all())

@@ -10,8 +10,8 @@ import pytest
 import fwpolicy as fw
 from fwpolicy.report.tree_plot import plot_tree
 from fwpolicy.report.tree_text import describe_tree
-from fwpolicy.rules.tree_questions import roundest
 from fwpolicy.simplify import learn_trees
+from fwpolicy.study.thresholds import roundest
 
 ARMS = ("none", "high", "low")
 LIMITS = {"max_harm": {"mild": 0.2, "severe": 0.2}, "max_treated": 0.9}
@@ -84,7 +84,7 @@ def test_the_printed_rule_is_the_rule_applied(full, tree):
         asked = [node.question for node in result.policy.rule.nodes() if node.question]
         for name in ("age", "marker $_{x$", "noise"):
             cuts = np.array([q.threshold or 0 for q in asked if q.column.name == name])
-            edges = [*cuts, *np.nextafter(cuts, np.inf), np.nan, 1e9, -1e9]
+            edges = [*cuts, *np.nextafter(cuts, np.inf), np.nan, X[name].min(), X[name].max()]
             X[name] = np.where(rng.random(len(X)) < 0.5, X[name], rng.choice(edges, len(X)))
         X["site"] = rng.choice(np.array([*"ABCDE", None]), len(X))
         lines = str(result.policy).splitlines()

@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Float, Int
 
-from fwpolicy.diagnose.sample import SMALLEST_GROUP
+from fwpolicy.study.disclosure import SMALLEST_GROUP, is_small
 from fwpolicy.study.encoding import Encoder
 
 _BINS = 25
@@ -18,13 +18,21 @@ def count_overlap(
     bins = (chances * _BINS).astype(int).clip(0, _BINS - 1)
     cells = (2 * arms + (arm[:, None] != arms)) * _BINS + bins
     counts = np.bincount(cells.ravel(), minlength=len(arms) * 2 * _BINS).reshape(-1, 2, _BINS)
-    return np.where(counts >= SMALLEST_GROUP, counts, 0)
+    shown = np.where(is_small(counts), 0, counts)
+    # Subtraction from an arm's size must not give a small count either.
+    hidden = (counts - shown).sum(axis=2, keepdims=True)
+    largest = np.arange(_BINS) == shown.argmax(axis=2, keepdims=True)
+    return np.asarray(shown + largest * hidden * is_small(hidden))
 
 
 def count_effective_rows(loading: Float[np.ndarray, "rows arms"]) -> tuple[float, ...]:
-    """Kish's effective size of each arm under its inverse-chance weights."""
+    """Kish's effective size of each arm under its inverse-chance weights.
+
+    It is rounded, since with equal weights it would tell how many lack the outcome.
+    """
     squares = np.square(loading).sum(axis=0)
-    return tuple((loading.sum(axis=0) ** 2 / np.where(squares > 0, squares, 1)).tolist())
+    sizes = loading.sum(axis=0) ** 2 / np.where(squares > 0, squares, 1)
+    return tuple(((sizes / SMALLEST_GROUP).round() * SMALLEST_GROUP).tolist())
 
 
 def measure_balance(

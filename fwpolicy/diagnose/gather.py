@@ -4,12 +4,13 @@ import numpy as np
 
 from fwpolicy.diagnose.design import count_effective_rows, count_overlap, measure_balance
 from fwpolicy.diagnose.drivers import find_drivers, with_control
-from fwpolicy.diagnose.groups import profile
+from fwpolicy.diagnose.groups import arm_shares, by_level, by_range, profile
 from fwpolicy.diagnose.models import calibrate, share_explained
 from fwpolicy.diagnose.sample import sample_rows
 from fwpolicy.facts import Diagnostics
 from fwpolicy.nuisance.cross_fit import Nuisances
 from fwpolicy.policy import Policy
+from fwpolicy.study.encoding import Number
 from fwpolicy.study.study import OUTCOME, Study
 
 _PROFILES = 6
@@ -24,9 +25,13 @@ def diagnose(study: Study, nuisances: Nuisances, policy: Policy, seed: int) -> D
     drivers = find_drivers(policy, used, given, weights)
     groups = {}
     for name in list(drivers)[:_PROFILES]:
-        i = policy.columns.index(name)
-        own = used[:, policy.encoder.sources == i]
-        groups[name] = profile(policy.encoder.columns[i], own, given, weights)
+        i = study.encoder.names.index(name)
+        column = study.encoder.columns[i]
+        if isinstance(column, Number):
+            grouping = by_range(study.covariates[:, i], rows, column.dates)
+        else:
+            grouping = by_level(column, features[:, study.encoder.sources == i])
+        groups[name] = profile(grouping, given, weights)
 
     chances = nuisances.chances[OUTCOME]
     received = (study.arm[:, None] == np.arange(len(study.arms))) * study.weights[:, None]
@@ -36,7 +41,7 @@ def diagnose(study: Study, nuisances: Nuisances, policy: Policy, seed: int) -> D
     checks = {name: _held_out(study, nuisances, name, rows) for name in study.responses}
     return Diagnostics(
         rows=len(rows),
-        arm_shares=tuple(np.average(given, 0, weights).tolist()),
+        arm_shares=arm_shares(np.average(given, 0, weights), given),
         drivers=drivers,
         groups=groups,
         overlap=count_overlap(chances[rows], study.arm[rows]),

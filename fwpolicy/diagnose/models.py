@@ -3,7 +3,8 @@
 import numpy as np
 from jaxtyping import Float
 
-from fwpolicy.diagnose.sample import SMALLEST_GROUP, group_means
+from fwpolicy.diagnose.sample import group_means
+from fwpolicy.study.disclosure import SMALLEST_GROUP, is_small
 
 _MOST_BINS = 10
 _ROWS_PER_BIN = 4 * SMALLEST_GROUP
@@ -12,15 +13,29 @@ Column = Float[np.ndarray, " rows"]
 
 
 def calibrate(predicted: Column, seen: Column, weights: Column) -> Float[np.ndarray, "bins 3"]:
-    """In equal groups by prediction: the mean predicted, the mean seen and its standard error."""
+    """In groups by prediction: the mean predicted, the mean seen and its standard error."""
     bins = min(_MOST_BINS, len(seen) // _ROWS_PER_BIN)
     if not bins:
         return np.empty((0, 3))
+    # Where most people share one value, as with an event, a bin's mean counts the others.
+    unusual = seen != np.quantile(seen, 0.5, method="lower")
+    if is_small(unusual.sum()):
+        return np.empty((0, 3))
+    counted = [unusual, ~unusual] if unusual.mean() <= 0.5 else [unusual]
     group = np.empty(len(seen), dtype=int)
     group[np.argsort(predicted, kind="stable")] = np.arange(len(seen)) * bins // len(seen)
+    group = _merged(*(np.bincount(group, marks) for marks in counted))[group]
     means = group_means(group, np.column_stack([predicted, seen]), weights)
     squares = np.bincount(group, np.square(weights * (seen - means[group, 1])))
     return np.column_stack([means, np.sqrt(squares) / np.bincount(group, weights)])
+
+
+def _merged(*counts: np.ndarray) -> np.ndarray:
+    """Join neighbouring bins until none has one to four people with an event, or without it."""
+    starts = list(range(len(counts[0])))
+    while len(starts) > 1 and (small := is_small(np.add.reduceat(counts, starts, axis=1))).any():
+        del starts[min(int(small.any(axis=0).argmax()) + 1, len(starts) - 1)]
+    return np.searchsorted(starts, np.arange(len(counts[0])), "right") - 1
 
 
 def share_explained(predicted: Column, seen: Column, weights: Column) -> float:

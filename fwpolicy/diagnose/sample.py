@@ -5,7 +5,6 @@ from jaxtyping import Int
 
 from fwpolicy.study.study import Study
 
-SMALLEST_GROUP = 5
 _MOST_ROWS = 20_000
 _MOST_CELLS = 4_000_000
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from fwpolicy import plots
 from fwpolicy.plots.export import export
-from fwpolicy.report import summary, wording
+from fwpolicy.report import headline, summary, wording
 from fwpolicy.report.tree_text import describe_tree
 from fwpolicy.result import Result
 from fwpolicy.rules.tree import TreeRule
@@ -50,7 +50,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(summary=summary, wording=wording, astuple=astuple)
+    environment.globals.update(headline=headline, summary=summary, wording=wording, astuple=astuple)
     return environment
 
 

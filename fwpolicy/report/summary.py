@@ -5,9 +5,9 @@ from textwrap import fill
 from typing import TYPE_CHECKING
 
 from fwpolicy.inference.criteria import COST, GAIN, HURT, TREATED
+from fwpolicy.report.headline import conclusion
 from fwpolicy.report.tree_text import describe_tree
-from fwpolicy.report.wording import amount, arm_name, describe, listed, percent, scaled
-from fwpolicy.rules.smooth import SmoothRule
+from fwpolicy.report.wording import amount, arm_name, counted, describe, listed, percent, scaled
 
 if TYPE_CHECKING:
     from fwpolicy.result import Result
@@ -25,45 +25,6 @@ def summarise(result: "Result") -> str:
         bullets = (fill(s, _WIDTH, initial_indent="- ", subsequent_indent="  ") for s in sentences)
         paragraphs.append("\n".join(bullets))
     return "\n\n".join(paragraphs)
-
-
-def conclusion(result: "Result") -> str:
-    limits = listed([amount(result, name, limit.maximum) for name, limit in result.limits.items()])
-    limits = f"the limit{'s' * (len(result.limits) > 1)} of {limits}"
-    if not result.chosen:
-        return f"Treat nobody. {_why_nobody(result, limits)} {result.caveat or ''}".rstrip()
-    drawn = isinstance(result.policy.rule, SmoothRule)
-    control, *arms = map(arm_name, result.policy.arms)
-    picked = f"the {percent(result.share_treated)} of people whom this policy "
-    picked += "draws by lot, each with a chance of their own" if drawn else "picks"
-    if len(arms) > 1:
-        shares = zip(arms, result.facts.diagnostics.arm_shares[1:], strict=True)
-        doses = listed([f"{arm} for about {percent(part)}" for arm, part in shares])
-        share = f"Treat {picked}: {doses} of everyone. The rest get {control}."
-    elif result.policy.arms == (0, 1):
-        share = f"Treat {picked}."
-    else:
-        share = f"Give {arms[0]} rather than {control} to {picked}."
-    if not result.certified:
-        return f"{share} NOT CERTIFIED for {limits}. {result.caveat}"
-    confidence = f"{100 * result.confidence:g}%"
-    return f"{share} With {confidence} confidence, it stays within {limits}."
-
-
-def _why_nobody(result: "Result", limits: str) -> str:
-    failed = [name for name, limit in result.limits.items() if limit.binds]
-    if not failed:
-        return "The study shows no group of people whom treatment is expected to help."
-    name, after = failed[0], result.passed + 1
-    bound = amount(result, name, result.path[name][after, 2])
-    return (
-        f"No policy with any expected gain can be certified within {limits}. Even "
-        f"treating {percent(result.path[TREATED][after, 0])} of people has an upper bound of "
-        f"{bound}, so this study cannot rule out that the limit is passed. That takes a higher "
-        "limit, or more rows in the smaller arm."
-        + " Larger lambdas would give safer policies."
-        * isinstance(result.policy.rule, SmoothRule)
-    )
 
 
 def _table(result: "Result") -> str:
@@ -149,8 +110,8 @@ def notes(result: "Result") -> list[str]:
     clusters = f" in {facts.clusters:,} clusters" if facts.clusters else ""
     rows = f"{facts.rows:,} {'weighted ' * facts.weighted}rows{clusters} ({arms})"
     events = [
-        f"{sum(totals):,.0f} {name if name == 'adverse' else repr(name)} events"
-        for name, totals in facts.events.items()
+        counted(total, f"{name if name == 'adverse' else repr(name)} event")
+        for name, total in facts.events.items()
     ]
     said = [f"The study has {listed([rows, *events])}."]
     unread = [repr(name) for name in facts.covariates if name not in result.policy.columns]
@@ -158,15 +119,21 @@ def notes(result: "Result") -> list[str]:
         shown = unread if len(unread) <= 3 else [*unread[:2], f"{len(unread) - 2} more"]
         said.append(f"The models adjust for {listed(shown)}, which the policy does not read.")
     said += [
-        f"{count:,} rows lack a value for {name}. Similar rows are weighted to stand in for them, "
-        "which assumes that the covariates and the arm explain who is missing."
+        f"{counted(count, 'row').capitalize()} lack a value for {name}. Similar rows are weighted "
+        "to stand in for them, which assumes that the covariates and the arm explain who is "
+        "missing."
         for name, count in facts.missing.items()
-        if count
+        if count != 0
     ]
     if facts.unsupported:
         said.append(
             f"For {percent(facts.unsupported)} of people an arm is all but never seen. The bounds "
             "assume the worst about that arm for them, and so do the estimates of harm."
+        )
+    if result.given_up is not None and result.policy.columns:
+        blank = ", or with no values at all," * (not result.policy.encoder.knows_blanks)
+        said.append(
+            f"Anyone far outside the study's range{blank} gets control, whatever the tree says."
         )
     if facts.net_reward:
         said.append(

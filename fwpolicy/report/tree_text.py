@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from fwpolicy.report.wording import percent
 from fwpolicy.rules.tree import Question, TreeRule
 from fwpolicy.study.checks import Arm
 from fwpolicy.study.encoding import Category
+from fwpolicy.study.thresholds import written
 
 if TYPE_CHECKING:
     from fwpolicy.policy import Policy
@@ -33,10 +32,11 @@ def condition(question: Question) -> str:
         return f"{name} is {' or '.join(sorted(levels))}"
     if question.threshold is None:
         return f"{name} is missing"
-    number = np.format_float_positional(question.threshold, trim="-")
+    number = written(question.threshold, question.column.dates)
+    sides = ("no later than", "after") if question.column.dates else ("at most", "above")
     meaning = f" ({'yes' if question.above else 'no'})" * question.binary
     missing = " or missing" * question.holds_if_missing
-    return f"{name} is {'above' if question.above else 'at most'} {number}{meaning}{missing}"
+    return f"{name} is {sides[question.above]} {number}{meaning}{missing}"
 
 
 def action(leaf: TreeRule, arms: tuple[Arm, ...]) -> str:

@@ -1,6 +1,7 @@
 """Each criterion's name and units, the same in text and in plots."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,8 @@ from fwpolicy.study.table import label
 
 if TYPE_CHECKING:
     from fwpolicy.result import Result
+
+_ROUNDING = 1e-9
 
 
 def factor(result: "Result", name: str) -> int:
@@ -40,7 +43,10 @@ def describe(result: "Result", name: str) -> str:
 
 
 def scaled(result: "Result", name: str, value: float) -> str:
-    return _three_digits(value * factor(result, name))
+    """To three digits. What is mere rounding error beside the criterion's own size is 0."""
+    own = astuple(result.estimates[name]) if name in result.estimates else ()
+    size = max((abs(number) for number in own if np.isfinite(number)), default=0)
+    return _three_digits(value * factor(result, name) * (abs(value) >= _ROUNDING * size))
 
 
 def amount(result: "Result", name: str, value: float, among: str = "people") -> str:
@@ -59,11 +65,24 @@ def arm_name(arm: Arm) -> str:
     return repr(arm) if isinstance(arm, str) else label(arm)
 
 
+def counted(count: int | None, noun: str) -> str:
+    """None is a count too small to disclose."""
+    return f"fewer than five {noun}s" if count is None else f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def percent(share: float) -> str:
-    return f"{share:.0%}" if 0.095 <= share <= 0.995 or share == 1 else f"{share:.1%}"
+    """Only none and all are written as 0% and 100%."""
+    share = round(share, 9)
+    if 0 < share < 0.0005:
+        return "under 0.1%"
+    if 0.9995 <= share < 1:
+        return "over 99.9%"
+    return f"{share:z.0%}" if 0.095 <= share < 0.995 or share in (0, 1) else f"{share:.1%}"
 
 
 def _three_digits(value: float) -> str:
     if abs(value) >= 1000:
         return f"{value:,.0f}"
+    if 0 < abs(value) < 1e-5:
+        return f"{value:.3g}"
     return np.format_float_positional(value + 0.0, 3, unique=False, fractional=False, trim="-")

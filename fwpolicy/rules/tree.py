@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Bool, Float
 
-from fwpolicy.study.encoding import Category, Encoder, Number
+from fwpolicy.study.disclosure import is_small
+from fwpolicy.study.encoding import Category, Encoder, Number, enough_blanks
+from fwpolicy.study.thresholds import just_above
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +76,7 @@ def stand_alone(
     tree: TreeRule, encoder: Encoder, features: np.ndarray, weights: np.ndarray
 ) -> tuple[Encoder, TreeRule]:
     """The tree with its shares of these rows, and an encoder of only what it asks."""
+    tree = _off_own_values(tree, features)
     asked = [node.question for node in tree.nodes() if node.question]
     columns = {}
     for column in encoder.columns:
@@ -93,7 +96,29 @@ def stand_alone(
             branches=(move(node.branches[0], shares * yes), move(node.branches[1], shares * ~yes)),
         )
 
-    return Encoder(tuple(columns.values()), encoder.positional), move(tree, weights / weights.sum())
+    blank = np.all([_lacks(question, features) for question in asked], axis=0)
+    own_encoder = Encoder(tuple(columns.values()), encoder.positional, enough_blanks(blank.ravel()))
+    return own_encoder, move(tree, weights / weights.sum())
+
+
+def _lacks(question: Question, features: np.ndarray) -> Bool[np.ndarray, " rows"]:
+    if isinstance(question.column, Category) and None not in question.column.levels:
+        return np.zeros(len(features), dtype=bool)
+    return Question(question.column, question.start, levels=(None,)).holds(features)
+
+
+def _off_own_values(tree: TreeRule, features: np.ndarray) -> TreeRule:
+    """The same answers for these rows, with no threshold on what fewer than five people have."""
+    question = tree.question
+    if question and isinstance(column := question.column, Number) and question.threshold:
+        ranks = features[~_lacks(question, features), question.start]
+        rank = np.float32(np.interp(question.threshold, column.knots, column.ranks))
+        if is_small((ranks == rank).sum()):
+            following = np.interp(ranks[ranks > rank].min(initial=1), column.ranks, column.knots)
+            threshold = just_above(question.threshold, float(following), column.dates)
+            question = replace(question, threshold=threshold)
+    branches = tuple(_off_own_values(branch, features) for branch in tree.branches)
+    return replace(tree, question=question, branches=branches)
 
 
 def _steps(column: Number, questions: list[Question]) -> Number:

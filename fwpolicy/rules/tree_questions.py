@@ -1,12 +1,14 @@
 """The questions that a tree may ask: round thresholds, and sets of a category's levels."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from jaxtyping import Bool, Float
 
 from fwpolicy.rules.tree import Question
 from fwpolicy.study.encoding import Category, Encoder, Number
+from fwpolicy.study.thresholds import roundest
 
 _THRESHOLDS = 32
 _MOST_COLUMNS = 20
@@ -36,19 +38,6 @@ def list_questions(
     return questions, _answers(questions, features)
 
 
-def roundest(low: float, high: float) -> float:
-    """The number with the fewest digits from `low` up to, but not including, `high`."""
-    slack = 1e-3 * (high - low)  # The values come back from float32 ranks.
-    low, high = low - slack, high - slack
-    exponent = int(np.floor(np.log10(max(abs(low), abs(high))))) + 1
-    while True:
-        for digit in (10, 5):
-            count = int(np.ceil(low / (digit * 10.0**exponent)))
-            if (value := float(f"{count * digit}e{exponent}")) < high:
-                return value
-        exponent -= 1
-
-
 def _answers(questions: list[Question], features: np.ndarray) -> np.ndarray:
     answers = np.array([question.holds(features) for question in questions], dtype=bool)
     return answers.reshape(len(questions), len(features)).T
@@ -63,7 +52,7 @@ def _of_number(column: Number, start: int, features: np.ndarray) -> Iterator[Que
         return
     marks = np.unique(values[np.linspace(0, len(values) - 1, _THRESHOLDS + 1).astype(int)])
     binary = bool(np.isin(values, (0, 1)).all())
-    for threshold in dict.fromkeys(map(roundest, marks[:-1], marks[1:])):
+    for threshold in dict.fromkeys(roundest(*pair, column.dates) for pair in pairwise(marks)):
         for above in (False, True) if column.flags_missing else (False,):
             yield Question(column, start, threshold, above, binary=binary)
 

@@ -1,20 +1,30 @@
 """Turn covariates into features in [0, 1], the same way when fitting and when predicting."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+import pandas as pd
+from jaxtyping import Bool, Float, Int, UInt8
 
-from fwpolicy.study.table import Table, as_levels, as_numbers, holds_categories, holds_dates
+from fwpolicy.study.disclosure import SMALLEST_GROUP, is_small, quantile_knots, rounded_ranks
+from fwpolicy.study.extent import Extent, find_extent
+from fwpolicy.study.table import (
+    Table,
+    as_levels,
+    as_numbers,
+    as_values,
+    holds_categories,
+    holds_dates,
+)
 from fwpolicy.threads import map_in_threads
 
 MAX_COLUMNS = 1_000
 MAX_LEVELS = 5_000
 MAX_FEATURES = 2_000
 KEPT_LEVELS = 200
-_SMALLEST_LEVEL = 5
 _KNOTS = 64
+_NEGLIGIBLE = 0.001
 
 Encoded = tuple[Float[np.ndarray, "rows features"], Bool[np.ndarray, " rows"]]
 
@@ -30,13 +40,17 @@ class Number:
     flags_missing: bool
     dates: bool
     """Whether the values are dates, as seconds since 1970."""
+    extent: Extent
 
     @property
     def width(self) -> int:
         return 1 + self.flags_missing
 
+    def read(self, column: object) -> Float[np.ndarray, " rows"]:
+        return as_numbers(column, _describe(self.name))
+
     def encode(self, column: object) -> Encoded:
-        values = as_numbers(column, _describe(self.name))
+        values = self.read(column)
         missing = np.isnan(values)
         ranks = np.where(missing, self.mean_rank, np.interp(values, self.knots, self.ranks))
         if self.flags_missing:
@@ -73,6 +87,12 @@ class Encoder:
 
     columns: tuple[Number | Category, ...]
     positional: int | None
+    knows_blanks: bool
+    """Whether the study had enough people with no value in any of these columns to learn from."""
+    missing: UInt8[np.ndarray, "columns bytes"] | None = field(
+        default=None, compare=False, metadata={"saved": False}
+    )
+    """Which of the study's rows lack each column, as packed bits. A selection does not keep it."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -87,7 +107,8 @@ class Encoder:
         """The encoder of some columns only, and which of this one's features it makes."""
         kept = np.isin(self.names, list(names))
         columns = tuple(column for column, keep in zip(self.columns, kept, strict=True) if keep)
-        return Encoder(columns, self.positional), kept[self.sources]
+        blanks = self.knows_blanks if self.missing is None else _many_blank(self.missing[kept])
+        return Encoder(columns, self.positional, blanks), kept[self.sources]
 
     def match(self, table: Table) -> list[object]:
         """The table's columns in this encoder's order."""
@@ -134,9 +155,19 @@ def learn_encoder(table: Table) -> Encoder:
     if not 1 <= width <= MAX_FEATURES:
         raise ValueError(
             f"X must come to 1 to {MAX_FEATURES:,} features, with one for each category level seen "
-            f"at least {_SMALLEST_LEVEL} times, but it comes to {width:,}."
+            f"at least {SMALLEST_GROUP} times, but it comes to {width:,}."
         )
-    return Encoder(columns, None if table.named else len(columns))
+    missing = np.array([np.packbits(pd.isna(as_values(c))) for c in table.columns.values()])
+    return Encoder(columns, None if table.named else len(columns), _many_blank(missing), missing)
+
+
+def enough_blanks(blank: np.ndarray) -> bool:
+    """Whether so many rows have no value that giving them control would be another policy."""
+    return bool(blank.sum() >= max(SMALLEST_GROUP, _NEGLIGIBLE * len(blank)))
+
+
+def _many_blank(missing: UInt8[np.ndarray, "columns bytes"]) -> bool:
+    return enough_blanks(np.unpackbits(np.bitwise_and.reduce(missing)))
 
 
 def _describe(name: str) -> str:
@@ -146,14 +177,15 @@ def _describe(name: str) -> str:
 def _learn_number(name: str, column: object) -> Number:
     values = as_numbers(column, _describe(name))
     seen = np.sort(values[~np.isnan(values)])
-    if not len(seen):
-        return Number(name, np.zeros(1), np.zeros(1), 0.0, flags_missing=False, dates=False)
-    steps = min(_KNOTS, max(2, len(seen) // 8))
-    knots = np.unique(seen[np.linspace(0, len(seen) - 1, steps + 1).round().astype(int)])
-    ranks = np.searchsorted(seen, knots, "left") + np.searchsorted(seen, knots, "right")
-    scaled = (ranks - ranks[0]) / max(ranks[-1] - ranks[0], 1)
-    mean_rank = float(np.interp(seen, knots, scaled).mean())
-    return Number(name, knots, scaled, mean_rank, len(seen) < len(values), holds_dates(column))
+    knots, ranks = quantile_knots(seen, min(_KNOTS, max(2, len(seen) // 8)))
+    flags_missing, dates = 0 < len(seen) < len(values), holds_dates(column)
+    if not len(knots):
+        return Number(name, np.zeros(1), np.zeros(1), 0.0, flags_missing, dates, Extent())
+    # A rare indicator's mean would be its count.
+    least = min(SMALLEST_GROUP / len(seen), 0.5) * (len(knots) > 1)
+    mean_rank = float(rounded_ranks(np.interp(seen, knots, ranks).mean().clip(least, 1 - least)))
+    extent = find_extent(knots, ranks, seen[[0, -1]], dates)
+    return Number(name, knots, ranks, mean_rank, flags_missing, dates, extent)
 
 
 def _learn_category(name: str, column: object) -> Category:
@@ -164,6 +196,9 @@ def _learn_category(name: str, column: object) -> Category:
             "Leave it out if it is an identifier, or group its levels."
         )
     counts = dict(zip([None, *labels], np.bincount(codes + 1), strict=True))
-    common = [level for level, count in counts.items() if count >= _SMALLEST_LEVEL]
+    common = [level for level, count in counts.items() if count >= SMALLEST_GROUP]
     levels = sorted(common, key=lambda level: (-counts[level], level or ""))[:KEPT_LEVELS]
-    return Category(name, tuple(levels), np.array([counts[level] for level in levels]) / len(codes))
+    sizes = np.array([counts[level] for level in levels], dtype=int)
+    others = len(codes) - sizes.sum()
+    sizes[:1] += others * is_small(others)  # Or subtraction would give their count.
+    return Category(name, tuple(levels), sizes / len(codes))

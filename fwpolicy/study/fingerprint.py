@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int, UInt8, UInt64
 
+from fwpolicy.study.disclosure import SMALLEST_GROUP
 from fwpolicy.study.encoding import Encoder
 from fwpolicy.study.study import OUTCOME, Study
 
@@ -103,6 +104,7 @@ def _fingerprint(study: Study, names: tuple[str, ...]) -> Fingerprint:
         size = len(voters) // (8 * _ROWS_PER_BIT) * 8
         bits = np.bincount(*_votes(voters, size), size) > 0
     tables = tuple(_hash(keys) for keys in (design, whole) if _distinctive(keys))
+    twins = twins and max(twins, SMALLEST_GROUP)
     return Fingerprint(encoder, tables, np.packbits(bits), twins, by_outcome)
 
 

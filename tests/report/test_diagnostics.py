@@ -65,7 +65,10 @@ def test_no_group_or_bin_describes_fewer_than_five_people():
     chance = np.where(X.children == 7, 0.9, 0.5)
     found = diagnosed(X, Rule(lambda f: f[:, 0] > 0), chance)
     assert list(found.groups["children"]) == ["0", "1"]
-    assert found.overlap[1].sum() == 197
+    assert not found.overlap[1, :, 13:].any()
+    # Nor does subtraction give the three away.
+    assert found.overlap[1].sum() == 200
+    assert sum(size for size, *_ in found.groups["children"].values()) == pytest.approx(1)
 
 
 def test_true_propensities_balance_a_confounder_and_cost_effective_rows():

@@ -1,0 +1,49 @@
+"""Round numbers and dates at which to cut a column, and how they are written."""
+
+import numpy as np
+from jaxtyping import Float
+
+from fwpolicy.study.disclosure import is_small
+
+_SLACK = 1e-3  # Values may have come back from float32 ranks.
+
+
+def roundest(low: float, high: float, dates: bool = False) -> float:
+    """The number with the fewest digits from `low` up to, but not including, `high`."""
+    slack = _SLACK * (high - low)
+    low, high = low - slack, high - slack
+    for unit in ("Y", "M", "D", "h", "m") if dates else ():
+        before = np.datetime64(int(np.ceil(low)) - 1, "s").astype(f"M8[{unit}]")
+        if (value := float((before + 1).astype("M8[s]").astype(np.int64))) < high:
+            return value
+    exponent = int(np.floor(np.log10(max(abs(low), abs(high))))) + 1
+    while True:
+        for digit in (10, 5):
+            count = int(np.ceil(low / (digit * 10.0**exponent)))
+            if (value := float(f"{count * digit}e{exponent}")) < high:
+                return value
+        exponent -= 1
+
+
+def just_above(value: float, following: float, dates: bool) -> float:
+    """A round threshold that parts two neighbouring values, and is neither."""
+    margin = (following - value) / 10
+    return roundest(value + margin, following - margin, dates) if margin > 0 else value
+
+
+def nobodys(threshold: float, values: Float[np.ndarray, " rows"], dates: bool) -> float:
+    """The same cut through `values`, moved if it falls on what fewer than five people have."""
+    above = values[values > threshold]
+    if not is_small((values == threshold).sum()) or not len(above):
+        return threshold
+    return just_above(threshold, above.min(), dates)
+
+
+def written(value: float, dates: bool, digits: int | None = None) -> str:
+    """A date, with its time only where it has one, or a number with no exponent."""
+    if dates and abs(value) < 1e15:
+        moment = str(np.datetime64(int(np.floor(value)), "s"))
+        return moment.removesuffix("T00:00:00").replace("T", " ")
+    if digits is not None:
+        digits += int(np.log10(max(abs(value), 1)))
+    return np.format_float_positional(value + 0.0, digits, fractional=False, trim="-")
