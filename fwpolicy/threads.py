@@ -1,12 +1,15 @@
 """Share NumPy's work among the cores. Its loops release the interpreter's lock."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from threading import Lock
+from contextlib import ExitStack
+from functools import partial
+from threading import Lock, get_ident
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 _MOST_THREADS = 5  # Each holds its own working memory.
 _FEWEST_ROWS = 10_000
@@ -18,23 +21,40 @@ Result = TypeVar("Result")
 class _OneBlasThread:
     """BLAS's own threads only get in the way of ours, and of small products.
 
-    The setting is the whole process's, so of calls that overlap, the last to end restores it.
+    Some libraries keep a limit for each thread, so each caller sets and restores its own. Others
+    keep one for the process, which the last of overlapping calls must restore. threadpoolctl lets
+    no other thread do that while the one that set it lives, so a short-lived thread sets it.
     """
 
     def __init__(self) -> None:
-        self.lock, self.users = Lock(), 0
+        self.lock = Lock()
+        self.depths: Counter[int] = Counter()
+        self.own_limits: dict[int, ExitStack] = {}
 
     def __enter__(self) -> None:
+        caller = get_ident()
         with self.lock:
-            if not self.users:
-                self.limits = threadpool_limits(1, "blas")
-            self.users += 1
+            if not self.own_limits:
+                self.limit = partial(ThreadpoolController().select(user_api="blas").limit, limits=1)
+                self.shared_limit = _on_a_new_thread(self.limit)
+            if not self.depths[caller]:
+                self.own_limits[caller] = ExitStack()
+                self.own_limits[caller].enter_context(self.limit())
+            self.depths[caller] += 1
 
     def __exit__(self, *_: object) -> None:
+        caller = get_ident()
         with self.lock:
-            self.users -= 1
-            if not self.users:
-                self.limits.restore_original_limits()
+            self.depths -= Counter([caller])
+            if not self.depths[caller]:
+                self.own_limits.pop(caller).close()
+            if not self.own_limits:
+                _on_a_new_thread(self.shared_limit.restore_original_limits)
+
+
+def _on_a_new_thread(job: Callable[[], Result]) -> Result:
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(job).result()
 
 
 ONE_BLAS_THREAD = _OneBlasThread()

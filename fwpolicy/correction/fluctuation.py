@@ -18,6 +18,7 @@ from fwpolicy.correction.evidence import (
     ratio,
     slope,
 )
+from fwpolicy.frank_wolfe.linalg import solve_positive
 from fwpolicy.frank_wolfe.rows import matmul
 
 _MAX_STEPS = 50
@@ -103,8 +104,7 @@ def _newton(
         curvature = share * jnp.maximum(slope(evidence.mean + now.moved, bounded), 0.0)
         hessian = matmul(design * curvature, design.T)
         diagonal = jnp.where(scale > 0, ridge + _JITTER * jnp.diag(hessian), 1.0)
-        factor = jax.scipy.linalg.cho_factor(hessian + jnp.diag(diagonal), lower=True)
-        change = jax.scipy.linalg.cho_solve(factor, now.score)
+        change = solve_positive(hessian + jnp.diag(diagonal), now.score)
         # The logistic loss's curvature grows at most e-fold for each unit of logit, so this
         # length always descends, with no line search, and tends to 1 near the solution.
         reach = jnp.abs(matmul(change, design)).max()

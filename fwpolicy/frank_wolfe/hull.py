@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from fwpolicy.frank_wolfe.linalg import eigh
 from fwpolicy.frank_wolfe.rows import Rows, inner, matmul
 
 _SATURATED = 40.0  # tanh(20) is 1 in float64
@@ -54,7 +55,7 @@ class Dictionary(eqx.Module):
         values, by_row = put(self.values, new, slot, 0), put(self.by_row, new.T, slot, 1)
         products = matmul(new * rows.weights, by_row)
         gram = put(put(self.gram, products, slot, 0), products.T, slot, 1)
-        eigenvalues, eigenvectors = jnp.linalg.eigh(gram, symmetrize_input=False)
+        eigenvalues, eigenvectors = eigh(gram)
         thetas = put(self.thetas, thetas, slot, 0)
         return type(self)(thetas, values, by_row, gram, jnp.maximum(eigenvalues, 0), eigenvectors)
 
