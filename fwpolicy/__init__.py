@@ -7,6 +7,8 @@ line starts without JAX.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fwpolicy import forks  # noqa: F401  It must be watching before the process forks.
+
 if TYPE_CHECKING:
     from fwpolicy import correction, datasets, plots
     from fwpolicy.adverse import fit
@@ -32,7 +34,6 @@ _HOMES = {
     "load": "storage",
     "solve": "frank_wolfe",
 }
-_MODULES = ("correction", "datasets", "plots")
 __all__ = [
     "Estimate",
     "Policy",
@@ -52,11 +53,16 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return import_module(f"fwpolicy.{name}")
-    if name in _HOMES:
-        return getattr(import_module(f"fwpolicy.{_HOMES[name]}"), name)
-    raise AttributeError(f"module 'fwpolicy' has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module 'fwpolicy' has no attribute {name!r}")
+    try:
+        module = import_module(f"fwpolicy.{_HOMES.get(name, name)}")
+    except AttributeError as error:  # Python would take it to mean that `name` does not exist.
+        raise ImportError(
+            f"fwpolicy.{name} could not be loaded, most likely because two installed packages do "
+            f"not match: {error}"
+        ) from error
+    return getattr(module, name) if name in _HOMES else module
 
 
 def __dir__() -> list[str]:

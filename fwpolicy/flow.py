@@ -8,6 +8,7 @@ from jax.stages import Lowered
 from tqdm import tqdm
 
 from fwpolicy.fitted import Fitted, Path
+from fwpolicy.forks import refuse_if_forked
 from fwpolicy.nuisance.cross_fit import Nuisances, cross_fit
 from fwpolicy.nuisance.folds import assign_folds
 from fwpolicy.options import Options
@@ -26,6 +27,7 @@ from fwpolicy.study.study import Study
 
 def learn(study: Study, problem: Problem, options: Options) -> Result:
     options.check_suits(problem)
+    refuse_if_forked()
     layout = "{bar:20} {n}/{total} {elapsed} {desc}"
     stages = len(study.responses) + 3
     with tqdm(total=stages, disable=not options.progress, bar_format=layout, leave=False) as bar:

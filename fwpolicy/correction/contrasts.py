@@ -13,6 +13,7 @@ from fwpolicy.correction import checks
 from fwpolicy.correction.basis import quantiles
 from fwpolicy.correction.checks import checked
 from fwpolicy.correction.ep_learner import Correction, sieve
+from fwpolicy.forks import refuse_if_forked
 from fwpolicy.frank_wolfe.padding import pad, rows_to_hold
 from fwpolicy.frank_wolfe.sharding import with_automatic_sharding
 
@@ -68,6 +69,7 @@ def correct(
             same number.
         size: Take this many basis columns, the intercept included, and do not cross-validate.
     """
+    refuse_if_forked()
     covariates = checked("X", X, checks.FINITE_OR_MISSING)
     if len(shape := covariates.shape) != 2 or not shape[0]:
         raise ValueError(f"`X` must have shape (rows, columns) and some rows, not {shape}.")

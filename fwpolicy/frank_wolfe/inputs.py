@@ -7,6 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool
 
+from fwpolicy.forks import refuse_if_forked
+
 Numbers = np.ndarray | jax.Array
 
 
@@ -14,6 +16,7 @@ class Checks:
     """Reads arguments. `passed` gathers the conditions that tracing leaves undecided."""
 
     def __init__(self) -> None:
+        refuse_if_forked()
         self.dtype = np.dtype(jnp.result_type(float))
         self.passed: Bool[Array, ""] | np.bool_ = np.True_
 

@@ -9,7 +9,8 @@ import optax
 from jaxtyping import Array, Float
 from scipy.special import softmax
 
-from fwpolicy.frank_wolfe import padded_size
+from fwpolicy.forks import refuse_if_forked
+from fwpolicy.rules.design import Design, pad
 
 _STEPS = 200
 _RATE = 1.0
@@ -43,20 +44,16 @@ def optimise(
     made feasible by lowering the ceiling. Adam climbs the benefit that is left after that. The
     problem is not concave, so the answer is a local maximum.
     """
-    centre, scale = features.mean(axis=0), np.maximum(features.std(axis=0), 0.25)
-    design = np.column_stack([np.ones(len(features)), (features - centre) / scale])
+    refuse_if_forked()
+    design = Design(features)
     scores = np.stack([benefits, harms]) * (weights / weights.sum())[:, None]
-    more_rows, more_columns = (padded_size(n) - n for n in design.shape)
-    thetas = _climb(
-        np.pad(design, ((0, more_rows), (0, more_columns))).astype(np.float32),
-        np.pad(scores, ((0, 0), (0, 0), (0, more_rows), (0, 0))).astype(np.float32).swapaxes(2, 3),
-        np.clip(maxima, *_FINITE_MAXIMA).astype(np.float32),
-    )
-    thetas = np.asarray(thetas, dtype=np.float64)[..., : design.shape[1]]
+    finite = pad(np.clip(maxima, *_FINITE_MAXIMA))
+    thetas = _climb(design.matrix, pad(scores, 2).swapaxes(2, 3), finite)
+    thetas = np.asarray(thetas, dtype=np.float64)[..., : 1 + features.shape[1]]
     rules = []
     for theta, own, most in zip(thetas, scores.swapaxes(0, 1), maxima, strict=True):
-        slopes = (theta[:, 1:] / scale).T
-        intercepts = theta[:, 0] - centre @ slopes
+        slopes = (theta[:, 1:] / design.scale).T
+        intercepts = theta[:, 0] - design.centre @ slopes
         benefit, harm = np.tensordot(own, LogisticRule(intercepts, slopes, 1.0).chances(features))
         ceiling = (most / harm if harm > most else 1.0) * (benefit > 0)
         rules.append(LogisticRule(intercepts, slopes, float(ceiling)))

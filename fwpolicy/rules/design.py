@@ -14,12 +14,12 @@ MOST_ROWS = 12_288
 
 
 def pad(array: np.ndarray, *axes: int) -> np.ndarray:
-    """Zeros up to the next compiled size along `axes`, with reals in float32."""
-    values = array.astype(np.float32) if array.dtype.kind == "f" else array
+    """Zeros up to the next compiled size along `axes`, with reals in JAX's precision."""
+    values = array.astype(canonicalize_dtype(float)) if array.dtype.kind == "f" else array
     return np.asarray(padding.pad(values, padded(array.shape, *axes).shape))
 
 
-def padded(shape: tuple[int, ...], *axes: int, dtype: DTypeLike = np.float32) -> ShapeDtypeStruct:
+def padded(shape: tuple[int, ...], *axes: int, dtype: DTypeLike = float) -> ShapeDtypeStruct:
     """What `pad` will make of an array of that shape."""
     sizes = [padded_size(n) if i in axes else n for i, n in enumerate(shape)]
     return ShapeDtypeStruct(tuple(sizes), canonicalize_dtype(dtype))

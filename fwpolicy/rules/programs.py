@@ -8,10 +8,17 @@ from typing import Any
 
 import jax
 
+from fwpolicy.forks import refuse_if_forked
 
-@cache
+
 def program(function: Callable[..., Any]) -> jax.stages.Wrapped:
     """`function`, jitted. It cannot be called from inside another jitted function."""
+    refuse_if_forked()
+    return _jitted(function)
+
+
+@cache
+def _jitted(function: Callable[..., Any]) -> jax.stages.Wrapped:
     if jax.default_backend() != "cpu":
         return jax.jit(function)
     # The optimiser's higher levels lengthen the compiling, and make these programs no faster.

@@ -43,7 +43,7 @@ class Evidence:
     rows: np.ndarray
 
     def for_fold(self, fold: int, units: Float[np.ndarray, " 2"]) -> Seen:
-        """In float32 with the given units, and with the fold's own responses hidden."""
+        """In the given units, and with the fold's own responses hidden."""
         taught = self.nuisances.fold[self.rows] != fold
         parts = []
         for criterion, unit in zip(self.criteria.values(), units, strict=True):
