@@ -9,8 +9,8 @@ from threadpoolctl import ThreadpoolController
 
 from fwpolicy.nuisance.default_learner import fit_default
 from fwpolicy.nuisance.terms import Terms
-from fwpolicy.nuisance.user_learner import fit_user
-from fwpolicy.study.study import Response, Study
+from fwpolicy.nuisance.user_learner import UserLearner
+from fwpolicy.study.study import OUTCOME, Response, Study
 from fwpolicy.threads import map_in_threads
 
 _ROWS_FOR_SINGLE_FOLDS = 60_000
@@ -49,6 +49,9 @@ class Fitter:
         self, learner: Any, arm: np.ndarray, response: Response, left_out: list[Any]
     ) -> list[list[np.ndarray]]:
         usable = response.observed & (self.study.weights > 0)
+        if learner is not None:
+            negated = self.study.lower_is_better and response is self.study.responses[OUTCOME]
+            learner = UserLearner(learner, response, negated, self.seed)
 
         def job(taught: np.ndarray, asked: Iterable[int]) -> dict[int, np.ndarray]:
             with self.openmp.limit(limits=1):
@@ -72,18 +75,14 @@ class Fitter:
         )
         return usable.sum() >= _ROWS_FOR_SINGLE_FOLDS and cells.min() >= 1000
 
-    def _fit(self, learner: Any, rows: np.ndarray, arm: np.ndarray, response: Response) -> Predict:
-        data = (
-            arm[rows],
-            response.values[rows],
-            self.study.weights[rows],
-            response.bounded,
-            self.seed,
-        )
+    def _fit(
+        self, learner: UserLearner | None, rows: np.ndarray, arm: np.ndarray, response: Response
+    ) -> Predict:
+        data = arm[rows], response.values[rows], self.study.weights[rows]
         if learner is None:
-            default = fit_default(self.terms.take(rows), *data)
+            default = fit_default(self.terms.take(rows), *data, response.bounded, self.seed)
             return lambda new: default(self.terms.take(new))
-        own = fit_user(learner, self.study.features[rows], *data)
+        own = learner.fit(self.study.features[rows], *data)
         return lambda new: own(self.study.features[new])
 
     def _map(self, job: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:

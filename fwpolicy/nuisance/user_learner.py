@@ -1,12 +1,14 @@
 """A user's scikit-learn estimators, cloned, seeded and fitted once for each arm."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 
-from fwpolicy.study.study import OUTCOME, Study
+from fwpolicy.nuisance.learner_parts import find_fitted, seed_parts
+from fwpolicy.study.study import OUTCOME, Response, Study
 
 PROPENSITY = "propensity"
 
@@ -22,9 +24,14 @@ def read_learners(learners: Any, study: Study) -> dict[str, Any]:
     for name, estimator in learners.items():
         if name not in known:
             raise ValueError(f"learners has the key {name!r}, which is not among {known}.")
-        methods = all(hasattr(estimator, method) for method in ("fit", "predict", "get_params"))
+        # Some wrappers hide `predict` until they are fitted, but their class has it.
+        methods = all(
+            hasattr(estimator, method) or hasattr(type(estimator), method)
+            for method in ("fit", "predict", "get_params")
+        )
         if isinstance(estimator, type) or not methods:
             raise ValueError(f"learners must hold scikit-learn estimators, not {estimator!r}.")
+        _check_starts_afresh(name, estimator)
         if _classifies(estimator) and not hasattr(estimator, "predict_proba"):
             raise ValueError(f"learners: the classifier for {name} has no predict_proba.")
     if PROPENSITY in learners and study.propensity is not None:
@@ -44,46 +51,76 @@ def _classifies(estimator: Any) -> bool:
     )
 
 
-def fit_user(
-    estimator: Any,
-    features: np.ndarray,
-    arm: np.ndarray,
-    response: np.ndarray,
-    weights: np.ndarray,
-    bounded: bool,
-    seed: int,
-) -> Callable[[np.ndarray], Float[np.ndarray, "rows arms"]]:
-    """Fit, and return the function that predicts the mean under every arm."""
-    models = [
-        _fit_one(estimator, features[arm == a], response[arm == a], weights[arm == a], seed)
-        for a in range(arm.max() + 1)
-    ]
-
-    def predict(new: np.ndarray) -> np.ndarray:
-        means = np.column_stack([model(new) for model in models]).astype(np.float64)
-        if not np.isfinite(means).all():
-            raise ValueError(f"learners: {type(estimator).__name__} predicted NaN or infinity.")
-        return np.clip(means, 0, 1) if bounded else means
-
-    return predict
-
-
-def _fit_one(
-    estimator: Any, features: np.ndarray, response: np.ndarray, weights: np.ndarray, seed: int
-) -> Callable[[np.ndarray], np.ndarray]:
+def _check_starts_afresh(name: str, estimator: Any) -> None:
     from sklearn.base import clone  # Slow to import, and the default learner seldom needs it.
-    from sklearn.utils.validation import has_fit_parameter
 
-    if np.ptp(response) == 0:
-        return lambda new: np.full(len(new), response[0])
-    model = clone(estimator)
-    settings = model.get_params()
-    unseeded = [key for key in settings if key.endswith("random_state") and settings[key] is None]
-    model.set_params(**dict.fromkeys(unseeded, seed))
-    weighted = np.ptp(weights) > 0 and has_fit_parameter(model, "sample_weight")
-    options = {"sample_weight": weights} if weighted else {}
-    if _classifies(model):
-        model.fit(features.astype(np.float64), response.astype(int), **options)
-        return lambda new: model.predict_proba(new.astype(np.float64))[:, 1]
-    model.fit(features.astype(np.float64), response, **options)
-    return lambda new: model.predict(new.astype(np.float64))
+    try:
+        model = clone(estimator)
+    except (TypeError, RuntimeError) as error:
+        raise ValueError(f"learners: the estimator for {name} cannot be cloned: {error}") from error
+    if cause := find_fitted(model):
+        raise ValueError(
+            f"learners: in the estimator for {name}, {cause}. A model must not have seen the rows "
+            "that it predicts, so give one that can be fitted anew in each fold."
+        )
+
+
+class UserLearner:
+    """An estimator for one response, which it sees in the user's own sign and units.
+
+    scikit-learn keeps its settings by thread. Those of the thread that builds this hold in any.
+    """
+
+    def __init__(self, estimator: Any, response: Response, negated: bool, seed: int) -> None:
+        from sklearn import config_context, get_config
+
+        self.estimator, self.bounded, self.seed = estimator, response.bounded, seed
+        self.settings = partial(config_context, **get_config())
+        self.classifies = _classifies(estimator)
+        sign = -1.0 if negated else 1.0
+        if self.classifies:  # The larger of the user's two values is class 1.
+            self.origin, self.unit = float(negated), sign
+        else:
+            self.origin, self.unit = sign * response.origin, sign * response.unit
+
+    def fit(
+        self, features: np.ndarray, arm: np.ndarray, values: np.ndarray, weights: np.ndarray
+    ) -> Callable[[np.ndarray], Float[np.ndarray, "rows arms"]]:
+        """Fit for each arm, and return the function that predicts the mean under every arm."""
+        target = self.origin + self.unit * values
+        with self.settings():
+            models = [
+                self._fit_one(features[arm == a], target[arm == a], weights[arm == a])
+                for a in range(arm.max() + 1)
+            ]
+
+        def predict(new: np.ndarray) -> np.ndarray:
+            with self.settings():
+                means = np.column_stack([model(new) for model in models]).astype(np.float64)
+            if not np.isfinite(means).all():
+                name = type(self.estimator).__name__
+                raise ValueError(f"learners: {name} predicted NaN or infinity.")
+            means = (means - self.origin) / self.unit
+            return np.clip(means, 0, 1) if self.bounded else means
+
+        return predict
+
+    def _fit_one(
+        self, features: np.ndarray, target: np.ndarray, weights: np.ndarray
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        from sklearn.base import clone
+
+        if np.ptp(target) == 0:
+            return lambda new: np.full(len(new), target[0])
+        model = clone(self.estimator)
+        seed_parts(model, self.seed)
+        data = features.astype(np.float64), target.astype(int) if self.classifies else target
+        if np.ptp(weights) > 0:
+            from fwpolicy.nuisance.learner_weights import fit_weighted  # It imports much more.
+
+            fit_weighted(model, *data, weights)
+        else:
+            model.fit(*data)
+        if self.classifies:
+            return lambda new: model.predict_proba(new.astype(np.float64))[:, 1]
+        return lambda new: model.predict(new.astype(np.float64))
