@@ -9,6 +9,7 @@ import numpy as np
 
 from fwpolicy.inference.criteria import COST, GAIN, HURT, TREATED, Criterion
 from fwpolicy.study import checks
+from fwpolicy.study.spending import check_cost
 from fwpolicy.study.study import OUTCOME, Study
 
 _AS_A_SHARE = " It is a share of everyone: 0.01 is 10 in 1,000."
@@ -85,8 +86,11 @@ def read_cost(cost: Any, study: Study) -> np.ndarray:
     """What each treated arm costs beyond control, for each row."""
     if checks.is_by_arm(cost):
         by_arm = checks.per_arm(cost, "cost", study.arms, study.rows, control=0.0)
+        for column in by_arm.T:
+            check_cost(column, study)
         return by_arm[:, 1:] - by_arm[:, :1]
     by_row = checks.number_or_column(cost, "cost", study.rows)
+    check_cost(by_row, study)
     return np.repeat(by_row[:, None], len(study.arms) - 1, axis=1)
 
 

@@ -117,8 +117,9 @@ def test_rows_of_no_weight_have_no_say(fit):
 def test_copies_within_a_cluster_add_no_precision(fit):
     rows = np.arange(ROWS) // 4
     copies = {name: values[rows] for name, values in ROLES.items()} | BLIND
-    naive, clustered = (fit(X.iloc[rows], **copies, clusters=c) for c in (None, rows))
-    assert width(everyone(clustered)) == pytest.approx(2 * width(everyone(naive)), rel=0.1)
+    clustered = fit(X.iloc[rows], **copies, clusters=rows)
+    # A quarter as many people give twice the width.
+    assert width(everyone(clustered)) == pytest.approx(2 * width(everyone(fit(**BLIND))), rel=0.1)
     assert (np.ptp(clustered.fitted.nuisances.fold.reshape(-1, 4), axis=1) == 0).all()
     with pytest.raises(ValueError, match="folds must keep the rows of each cluster together"):
         fit(clusters=rows, folds=np.arange(ROWS) % 5)

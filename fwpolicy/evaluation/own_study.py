@@ -8,6 +8,7 @@ import pandas as pd
 from jaxtyping import Float, Int
 
 from fwpolicy.evaluation.given import learned_policy, position
+from fwpolicy.evaluation.same_people import is_subgroup, shares_people
 from fwpolicy.fitted import Fitted
 from fwpolicy.inference.measure import Chances
 from fwpolicy.no_harm.uncertified import PaperRecipe
@@ -79,10 +80,16 @@ def find_overlap(given: Any, name: str, X: Any, study: Study) -> Overlap | None:
             break
     else:
         return None
-    if not fingerprint.matches(features, arm, len(policy.arms), outcome):
+    fitted = getattr(given, "fitted", None)
+    recognised = fingerprint.matches(features, arm, len(policy.arms), outcome)
+    if fitted is not None:
+        own = fitted.study.features[:, fitted.study.encoder.select(fingerprint.encoder.names)[1]]
+        old = row_keys(*own.T, fitted.study.arm)
+        new, other_arm = (row_keys(*features.T, a) for a in (arm, (arm + 1) % len(policy.arms)))
+        recognised = recognised or _recur(fitted.study, old, study, new, other_arm)
+    if not recognised:
         return None
 
-    fitted = getattr(given, "fitted", None)
     refusal = f"{name} was learned from these people, or many of them, so it looks too good on them"
     if fitted is None:
         raise ValueError(
@@ -91,18 +98,42 @@ def find_overlap(given: Any, name: str, X: Any, study: Study) -> Overlap | None:
         )
     if isinstance(fitted, PaperRecipe):
         raise ValueError(f"{refusal}, and its method holds no fold out. Use a new cohort.")
-    if study.clusters is not None and fitted.study.clusters is None:
-        raise ValueError(f"{refusal}, and its folds split these clusters. Fit with clusters=.")
-    own = fitted.study.features[:, fitted.study.encoder.select(fingerprint.encoder.names)[1]]
-    rows = _locate(
-        fitted.study, row_keys(*own.T, fitted.study.arm), study, row_keys(*features.T, arm)
-    )
+    rows = _locate(fitted.study, old, study, new)
     if rows is None:
         raise ValueError(
             f"{refusal}, and too many rows are alike to tell which fold held each one out. Give "
             "all the rows and columns of the fit, in the same order."
         )
+    if study.clusters is not None and _splits(fitted, rows, old, study.clusters):
+        raise ValueError(
+            f"{refusal}, and its folds split these clusters. Fit with these clusters=."
+        )
     return Overlap(fitted, rows)
+
+
+def _recur(old: Study, old_keys: Keys, new: Study, new_keys: Keys, other_arm: Keys) -> bool:
+    """Match by covariates and arm and, for rows that those cannot tell apart, by outcome too."""
+    before = row_keys(outcome_sizes(old), start=old_keys)
+    now, other = (row_keys(outcome_sizes(new), start=keys) for keys in (new_keys, other_arm))
+    return (
+        shares_people(old_keys, new_keys, other_arm)
+        or shares_people(before, now, other)
+        or is_subgroup(before, now)
+    )
+
+
+def _splits(fitted: Fitted, rows: np.ndarray, keys: Keys, clusters: np.ndarray) -> bool:
+    """Whether a cluster has rows in several folds. Rows that are alike may have been swapped."""
+    found = np.flatnonzero(rows >= 0)
+    fold = pd.Series(fitted.nuisances.fold[rows[found]])
+    if fold.groupby(clusters[found]).nunique().max() <= 1:
+        return False
+    own = fitted.study.clusters
+    if own is None:
+        return True
+    # The fit's own clusters in another order hold the same rows, whichever way ties were paired.
+    contents = pd.Series(keys).groupby(own).sum()
+    return not pd.Series(keys[rows[found]]).groupby(clusters[found]).sum().isin(contents).all()
 
 
 def _features(encoder: Encoder, table: Table) -> np.ndarray | None:

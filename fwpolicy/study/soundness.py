@@ -1,28 +1,12 @@
 """Find covariates that would make the certificate false without any other sign."""
 
 import numpy as np
-import pandas as pd
 
 from fwpolicy.study.encoding import Encoder
 from fwpolicy.study.table import as_levels
 
 MANY_LEVELS = 10
-_LEAK_ROWS = 50_000
 _SMALL_LEVEL, _MOST_LACKING = 30, 0.1
-
-
-def check_leak(name: str, values: np.ndarray, encoder: Encoder, features: np.ndarray) -> None:
-    """A response among the covariates explains itself, and the treatment then looks harmless."""
-    rows = np.flatnonzero(~np.isnan(values))[:_LEAK_ROWS]
-    ranks = pd.Series(values[rows]).rank().to_numpy()
-    ranks, centred = ranks - ranks.mean(), features[rows] - features[rows].mean(axis=0)
-    spread = np.linalg.norm(ranks) * np.linalg.norm(centred, axis=0)
-    copies = np.flatnonzero(np.abs(ranks @ centred) > 0.998 * spread + 1e-6)
-    if len(copies):
-        raise ValueError(
-            f"Column {encoder.names[encoder.sources[copies[0]]]!r} of X is a copy of {name}. "
-            "X may hold only what was known before treatment."
-        )
 
 
 def check_pooled_levels(name: str, codes: np.ndarray, arm: np.ndarray, pooled: np.ndarray) -> None:

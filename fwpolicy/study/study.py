@@ -9,10 +9,16 @@ import pandas as pd
 from jaxtyping import Bool, Float, Int
 
 from fwpolicy.study import checks
+from fwpolicy.study.blanks import check_blanks
+from fwpolicy.study.calibration import Allocation
 from fwpolicy.study.checks import Arm
 from fwpolicy.study.cluster_codes import codes_as_categories
+from fwpolicy.study.copies import check_copies
 from fwpolicy.study.encoding import Category, Encoder, learn_encoder
-from fwpolicy.study.soundness import check_leak, check_pooled_levels, doubt_small_levels
+from fwpolicy.study.leaks import check_leak
+from fwpolicy.study.missing_codes import check_missing_codes
+from fwpolicy.study.propensity import check_propensity, read_propensity
+from fwpolicy.study.soundness import check_pooled_levels, doubt_small_levels
 from fwpolicy.study.table import as_levels, as_numbers, as_table
 
 MAX_ROWS = 20_000_000
@@ -92,8 +98,8 @@ def read_study(
     lower_is_better = checks.check_flag(lower_is_better, "lower_is_better")
     arms, arm = checks.read_arms(treatment, control, rows)
     responses = {
-        OUTCOME: _read_outcome(outcome, rows, lower_is_better),
-        **_read_adverse(adverse, rows),
+        OUTCOME: _read_outcome(outcome, arms, arm, lower_is_better),
+        **_read_adverse(adverse, arms, arm),
     }
     row_weights = _read_weights(weights, rows)
     for name, response in responses.items():
@@ -113,9 +119,7 @@ def read_study(
     if propensity is None:
         for i in np.flatnonzero(pooled.mean(axis=0) > 0.02):
             check_pooled_levels(encoder.names[i], as_levels(columns[i])[0], arm, pooled[:, i])
-    for name, response in responses.items():
-        check_leak(name, response.values, encoder, features)
-    return Study(
+    study = Study(
         encoder=encoder,
         features=features,
         covariates=_raw_values(encoder, columns),
@@ -124,10 +128,25 @@ def read_study(
         responses=responses,
         weights=row_weights,
         clusters=cluster,
-        propensity=None if propensity is None else _read_propensity(propensity, arms, arm),
+        propensity=None if propensity is None else read_propensity(propensity, arms, arm),
         lower_is_better=lower_is_better,
         caveat=doubt_small_levels(encoder, columns, arm, cluster) if propensity is None else None,
     )
+    _check_rows(study)
+    return study
+
+
+def _check_rows(study: Study) -> None:
+    """Refuse what shows only when the roles are read together."""
+    covariates, clusters = study.covariates, study.clusters
+    values = np.column_stack([response.values for response in study.responses.values()])
+    for name, response in study.responses.items():
+        check_leak(name, response.values, study.encoder, covariates, clusters is not None)
+    check_copies(covariates, study.arm, values, clusters, study.weights)
+    if study.propensity is not None:
+        allocation = Allocation(study.arm, study.propensity, study.weights, clusters)
+        columns = dict(zip(study.encoder.names, covariates.T, strict=True))
+        check_propensity(allocation, study.arms, columns)
 
 
 def _raw_values(encoder: Encoder, columns: list[object]) -> Float[np.ndarray, "rows columns"]:
@@ -138,8 +157,13 @@ def _raw_values(encoder: Encoder, columns: list[object]) -> Float[np.ndarray, "r
     return np.array(values, dtype=np.float64).T
 
 
-def _read_outcome(outcome: Any, rows: int, lower_is_better: bool) -> Response:
-    values = checks.numbers_per_row(outcome, "outcome", rows) * (-1 if lower_is_better else 1)
+def _read_outcome(
+    outcome: Any, arms: tuple[Arm, ...], arm: np.ndarray, lower_is_better: bool
+) -> Response:
+    given = checks.numbers_per_row(outcome, "outcome", len(arm))
+    check_missing_codes(given, "outcome")
+    check_blanks(given, "outcome", arm, arms, bad=lower_is_better)
+    values = given * (-1 if lower_is_better else 1)
     distinct = np.unique(values[~np.isnan(values)])
     if len(distinct) == 2:
         unit = float(distinct[1] - distinct[0])
@@ -149,7 +173,7 @@ def _read_outcome(outcome: Any, rows: int, lower_is_better: bool) -> Response:
     return Response(values, bounded=False)
 
 
-def _read_adverse(adverse: Any, rows: int) -> dict[str, Response]:
+def _read_adverse(adverse: Any, arms: tuple[Arm, ...], arm: np.ndarray) -> dict[str, Response]:
     if adverse is None:
         return {}
     if hasattr(adverse, "columns") and len(adverse.columns) > 1:
@@ -160,8 +184,9 @@ def _read_adverse(adverse: Any, rows: int) -> dict[str, Response]:
         if not isinstance(name, str) or name in _RESERVED:
             raise ValueError(f"adverse cannot use the name {name!r}. Choose another string.")
         argument = f"adverse[{name!r}]" if several else "adverse"
-        values = checks.numbers_per_row(column, argument, rows)
+        values = checks.numbers_per_row(column, argument, len(arm))
         checks.check_range(values, argument, 0, 1)
+        check_blanks(values, argument, arm, arms, bad=True)
         responses[name] = Response(values, bounded=True)
     return responses
 
@@ -196,31 +221,3 @@ def _read_clusters(
             f"{counts}. A few sites are better given as a covariate."
         )
     return codes, labels
-
-
-def _read_propensity(propensity: Any, arms: tuple[Arm, ...], arm: np.ndarray) -> np.ndarray:
-    rows = len(arm)
-    if len(arms) == 2 and not checks.is_by_arm(propensity):
-        treated = checks.number_or_column(propensity, "propensity", rows)
-        checks.check_range(treated, "propensity", 0, 1)
-        chances = np.column_stack([1 - treated, treated])
-    else:
-        chances = checks.per_arm(propensity, "propensity", arms, rows)
-        checks.check_range(chances, "propensity", 0, 1)
-    if not np.allclose(chances.sum(axis=1), 1, atol=0.011):
-        raise ValueError("propensity must sum to 1 over the arms in every row.")
-    impossible = int((chances[np.arange(rows), arm] == 0).sum())
-    if impossible:
-        raise ValueError(
-            f"propensity gives no chance to the arm that {impossible:,} rows received."
-        )
-    # Propensities of the wrong arm, or of another study, would bias every score unseen.
-    seen, expected = np.bincount(arm), chances.sum(axis=0)
-    spread = np.sqrt((chances * (1 - chances)).sum(axis=0))
-    if (np.abs(seen - expected) > 6 * spread + 0.25 * np.minimum(expected, rows - expected)).any():
-        raise ValueError(
-            f"propensity expects {expected.round().astype(int).tolist()} rows in the arms "
-            f"{list(arms)}, but treatment has {seen.tolist()}. With two arms, give the chance of "
-            f"{arms[1]!r}."
-        )
-    return chances / chances.sum(axis=1, keepdims=True)
