@@ -44,7 +44,7 @@ def read_cohort(
     if lower_is_better is None:
         results = (given for given in policies.values() if isinstance(given, Result))
         lower_is_better = next((result.facts.lower_is_better for result in results), False)
-    return read_study(X, control=control, lower_is_better=lower_is_better, **roles)
+    return read_study(X, control=control, lower_is_better=lower_is_better, learns=False, **roles)
 
 
 def judge(

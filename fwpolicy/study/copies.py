@@ -25,7 +25,7 @@ def check_copies(
 ) -> None:
     """Copies within one cluster already count once. `responses` has the outcome first."""
     used = np.flatnonzero((weights > 0) & ~np.isnan(responses).all(axis=1))
-    for alike, rest in _views(covariates, responses):
+    for alike, rest in _views(covariates, arm, responses):
         whole = _number(alike, rest, arm)
         rows = used
         if clusters is not None:
@@ -40,7 +40,9 @@ def check_copies(
             )
 
 
-def _views(covariates: np.ndarray, responses: np.ndarray) -> Iterator[tuple[Codes, Codes]]:
+def _views(
+    covariates: np.ndarray, arm: Codes, responses: np.ndarray
+) -> Iterator[tuple[Codes, Codes]]:
     """What may identify a person, and what else a copy of that person would share."""
     kinds = np.array([len(np.unique(column)) for column in covariates.T])
     # A column with no tie, such as a row number, may have been added after the copying.
@@ -53,8 +55,13 @@ def _views(covariates: np.ndarray, responses: np.ndarray) -> Iterator[tuple[Code
     # A join adds columns that differ between copies, such as a visit's date or its number.
     for kept in [between, coarsest], [finest, between], *([column] for column in tied[:2]):
         yield _number(*kept), results
-    if results.max() >= _FEWEST_KINDS:
-        yield results, people
+    # A continuous response tells who is who, unless it may just be a function of the covariates.
+    measured = (covariates[:, kinds == len(covariates)] % 1).any()
+    cells = _number(people, arm)
+    for response in [] if measured else responses.T:
+        values = _number(response)
+        if values.max() >= _FEWEST_KINDS and _number(cells, values).max() > cells.max():
+            yield values, people
 
 
 def _number(*columns: np.ndarray) -> Codes:

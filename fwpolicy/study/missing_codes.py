@@ -48,7 +48,7 @@ def _apart(levels: np.ndarray, counts: np.ndarray, most: int, least: float) -> i
         rest = levels[:-number]
         gap, span, step = levels[-number] - rest[-1], rest[-1] - least, rest[-1] - rest[-2]
         in_tail = np.searchsorted(np.cumsum(counts[:-number][::-1]), _TAIL)
-        tail = rest[-1] - rest[max(len(rest) - 1 - in_tail, 0)]
+        tail = rest[-1] - rest[max(len(rest) - 1 - int(in_tail), 0)]
         # A few uneven levels, such as prices, leave wide gaps of their own.
         if gap < (2 if step == 1 else 10) * step or gap < max(span / 4, 2 * tail):
             continue

@@ -16,10 +16,11 @@ from fwpolicy.study.cluster_codes import codes_as_categories
 from fwpolicy.study.copies import check_copies
 from fwpolicy.study.encoding import Category, Encoder, learn_encoder
 from fwpolicy.study.leaks import check_leak
+from fwpolicy.study.memory import check_memory
 from fwpolicy.study.missing_codes import check_missing_codes
 from fwpolicy.study.propensity import check_propensity, read_propensity
 from fwpolicy.study.soundness import check_pooled_levels, doubt_small_levels
-from fwpolicy.study.table import as_levels, as_numbers, as_table
+from fwpolicy.study.table import as_levels, as_numbers, as_table, as_values
 
 MAX_ROWS = 20_000_000
 MAX_CELLS = 1_000_000_000
@@ -86,8 +87,13 @@ def read_study(
     clusters: Any = None,
     lower_is_better: bool = False,
     others: Mapping[str, Any] | None = None,
+    learns: bool = True,
 ) -> Study:
-    """Check the roles and encode the covariates. `others` are checked for their index only."""
+    """Check the roles and encode the covariates.
+
+    `others` are checked for their index only. Their "folds", and whether the caller `learns` a
+    policy, set how much memory is needed.
+    """
     table = as_table(X)
     rows = table.rows
     if not 1 <= rows <= MAX_ROWS:
@@ -104,6 +110,9 @@ def read_study(
     row_weights = _read_weights(weights, rows)
     for name, response in responses.items():
         _check_counts(name, arms, arm[response.observed & (row_weights > 0)])
+    folds, width = _count_folds((others or {}).get("folds")), len(table.columns)
+    # Learning the features takes time, and a column all but always gives at least one.
+    check_memory(rows, width, width, len(arms), len(responses), folds, learns)
     cluster = None
     if clusters is not None:
         cluster, labels = _read_clusters(clusters, arms, arm)
@@ -114,6 +123,7 @@ def read_study(
             f"X comes to {rows:,} rows of {len(encoder.sources):,} features, and the limit on "
             f"their product is {MAX_CELLS:,}."
         )
+    check_memory(rows, width, len(encoder.sources), len(arms), len(responses), folds, learns)
     columns = encoder.match(table)
     features, pooled = encoder.encode(columns)
     if propensity is None:
@@ -134,6 +144,12 @@ def read_study(
     )
     _check_rows(study)
     return study
+
+
+def _count_folds(folds: Any) -> int:
+    """For the estimate of memory. Whether `folds` is valid is checked where they are dealt."""
+    count = len(pd.unique(as_values(folds).ravel())) if np.ndim(folds) else folds
+    return int(count) if count in range(3, 11) else 5
 
 
 def _check_rows(study: Study) -> None:

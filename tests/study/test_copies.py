@@ -54,3 +54,9 @@ def test_a_table_of_counts_may_be_expanded(trial, read):
 def test_people_may_share_their_regions_covariates(trial, read):
     t = trial()
     read(t.assign(**{name: t[name].to_numpy()[t.index // 2] for name in ("a", "b", "c", "arm")}))
+
+
+@pytest.mark.parametrize("digits", [1, 15])
+def test_a_risk_that_the_covariates_fix_is_not_a_copy(trial, read, digits):
+    t = trial().round(digits).assign(site=np.arange(2000) % 50)
+    read(t.assign(event=np.sin(t.site) ** 2 / 2 + 0.2 * t.arm * (t.a > 0.5)))
