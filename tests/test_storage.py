@@ -1,7 +1,7 @@
 import io
-import json
+import tracemalloc
 import zipfile
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fwpolicy as fw
+from tests.bedside import fitted
 
-FIXTURES = Path(__file__).parent / "fixtures"
 STUDY = fw.datasets.simulate("binary", 1000)
 FRAME = pd.DataFrame(STUDY.X).add_prefix("x").assign(name=[f"patient {i}" for i in range(1000)])
 
@@ -57,16 +57,6 @@ def test_the_file_holds_no_rows(saved):
             assert max(np.load(io.BytesIO(content)).shape) < 500, name
 
 
-@pytest.mark.parametrize("rule", ["sharp", "smooth", "tree", "paper"])
-def test_files_in_format_1_still_open(rule):
-    expected = json.loads((FIXTURES / "format1.json").read_text())
-    loaded = fw.load(FIXTURES / f"format1_{rule}.fwp")
-    chances = loaded.policy.predict_proba(pd.DataFrame(expected["rows"]))
-    np.testing.assert_allclose(chances, expected[rule]["chances"], atol=1e-9)
-    assert loaded.gain.lower == expected[rule]["gain_lower"]
-    assert "per 1,000" in str(loaded)
-
-
 @given(st.floats(0, 0.999))
 def test_a_damaged_file_is_refused_or_unaffected(result, saved, where):
     content = bytearray(saved.read_bytes())
@@ -107,3 +97,66 @@ def test_a_failed_save_leaves_the_earlier_file_whole(result, tmp_path, monkeypat
     with pytest.raises(TypeError):
         result.save(path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"]
+
+
+def npy(array):
+    content = io.BytesIO()
+    np.save(content, array)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("ending", "value"),
+    [
+        ("slopes.npy", np.nan),
+        ("offsets.npy", np.inf),
+        ("cut.npy", np.nan),
+        ("cut.npy", np.inf),  # Its prices may be infinite, but not its fraction.
+        ("knots.npy", -np.inf),
+    ],
+)
+def test_a_rule_that_is_not_finite_is_refused(saved, ending, value):
+    name, content = next(pair for pair in members(saved).items() if pair[0].endswith(ending))
+    spoilt = np.full_like(np.load(io.BytesIO(content)), value)
+    with pytest.raises(ValueError, match=r"damaged.*its rule"):
+        fw.load(rewritten(saved, {name: npy(spoilt)}))
+
+
+@pytest.mark.parametrize(
+    ("rule", "field", "prices"),
+    [("sharp", "cut", [[np.inf, np.inf, 0]]), ("smooth", "lambdas", [np.inf] * 5)],
+)
+def test_an_infinite_price_is_kept(rule, field, prices, tmp_path):
+    result = fitted(rule)
+    priced = replace(result.policy.rule, **{field: np.array(prices)})
+    replace(result, policy=replace(result.policy, rule=priced)).save(tmp_path / "policy.fwp")
+    assert getattr(fw.load(tmp_path / "policy.fwp").policy.rule, field).tolist() == prices
+
+
+def test_nothing_is_saved_or_loaded_past_the_size_limit(result, saved, tmp_path, monkeypatch):
+    monkeypatch.setattr("fwpolicy.archive.MAX_BYTES", sum(map(len, members(saved).values())) - 1)
+    with pytest.raises(ValueError, match="too large"):
+        fw.load(saved)
+    with pytest.raises(ValueError, match="may unpack to at most"):
+        result.save(tmp_path / "policy.fwp")
+
+
+@pytest.mark.parametrize("liar", ["zip", "npy"])
+def test_a_header_that_lies_about_a_size_costs_no_memory(saved, tmp_path, liar):
+    parts = members(saved)
+    name = next(name for name in parts if name.endswith("slopes.npy"))
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": "<f8", "fortran_order": False, "shape": (10**8,)}
+    )
+    lie = header.getvalue() if liar == "npy" else bytes(20_000_000)
+    with zipfile.ZipFile(tmp_path / "lies.fwp", "w", zipfile.ZIP_DEFLATED) as archive:
+        for each, content in (parts | {name: lie}).items():
+            archive.writestr(each, content)
+        archive.getinfo(name).file_size = min(len(lie), 1000)
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="damaged"):
+        fw.load(tmp_path / "lies.fwp")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5_000_000

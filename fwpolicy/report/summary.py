@@ -130,11 +130,6 @@ def notes(result: "Result") -> list[str]:
             f"For {percent(facts.unsupported)} of people an arm is all but never seen. The bounds "
             "assume the worst about that arm for them, and so do the estimates of harm."
         )
-    if result.given_up is not None and result.policy.columns:
-        blank = ", or with no values at all," * (not result.policy.encoder.knows_blanks)
-        said.append(
-            f"Anyone far outside the study's range{blank} gets control, whatever the tree says."
-        )
     if facts.net_reward:
         said.append(
             "The gain is a net reward, not a count of people helped: a good outcome counts 1 under "

@@ -15,7 +15,11 @@ if TYPE_CHECKING:
 
 def describe_tree(policy: "Policy") -> str:
     """The rule as nested "if" and "otherwise" lines, with each leaf's share of the study."""
-    return "\n".join(_lines(tree_of(policy), policy.arms))
+    lines = list(_lines(tree_of(policy), policy.arms))
+    if policy.columns:
+        blank = ", or with none of these values," * (not policy.encoder.knows_blanks)
+        lines.append(f"(Anyone far outside the study's range{blank} gets control.)")
+    return "\n".join(lines)
 
 
 def tree_of(policy: "Policy") -> TreeRule:
