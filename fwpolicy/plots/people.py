@@ -47,7 +47,7 @@ def who_is_treated(result: Result) -> Figure:
             text = f"Share {given(result.policy.arms, arm)}"
             start = shares[:, 1:arm].sum(axis=1)
             axes.barh(rows, shares[:, arm], 0.7, start, color=arm_colour(arm), label=text)
-        name_rows(axes, [f"{g} ({percent(s)})" for g, s in zip(groups, sizes, strict=True)], 28)
+        name_rows(axes, [f"{g} ({percent(s)})" for g, s in zip(groups, sizes, strict=True)], 34)
         axes.set_xlim(0, 1)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         label(axes, title=name)

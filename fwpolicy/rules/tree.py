@@ -110,7 +110,9 @@ def _lacks(question: Question, features: np.ndarray) -> Bool[np.ndarray, " rows"
 def _off_own_values(tree: TreeRule, features: np.ndarray) -> TreeRule:
     """The same answers for these rows, with no threshold on what fewer than five people have."""
     question = tree.question
-    if question and isinstance(column := question.column, Number) and question.threshold:
+    if question and question.threshold is not None:
+        column = question.column
+        assert isinstance(column, Number)
         ranks = features[~_lacks(question, features), question.start]
         rank = np.float32(np.interp(question.threshold, column.knots, column.ranks))
         if is_small((ranks == rank).sum()):
