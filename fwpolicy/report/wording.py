@@ -44,7 +44,8 @@ def describe(result: "Result", name: str) -> str:
 
 def scaled(result: "Result", name: str, value: float) -> str:
     """To three digits. What is mere rounding error beside the criterion's own size is 0."""
-    own = astuple(result.estimates[name]) if name in result.estimates else ()
+    estimates = getattr(result, "estimates", {})  # The answer of share_hurt has none.
+    own = astuple(estimates[name]) if name in estimates else ()
     size = max((abs(number) for number in own if np.isfinite(number)), default=0)
     return _three_digits(value * factor(result, name) * (abs(value) >= _ROUNDING * size))
 
