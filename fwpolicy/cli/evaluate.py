@@ -4,12 +4,10 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from fwpolicy.cli.as_json import records, show_json
 from fwpolicy.cli.console import show
 from fwpolicy.cli.folder import load_result
-from fwpolicy.cli.study import find_arm, open_study, read_arguments, read_arms
+from fwpolicy.cli.study import find_arm, name_arms, open_study, read_arguments, read_arms
 from fwpolicy.evaluation import evaluate
 from fwpolicy.files import Values
 
@@ -21,7 +19,8 @@ def run(options: Namespace) -> None:
     saved = {word: _load(word) for word in words if not word.startswith((_COLUMN, _ALL))}
     values = open_study(options)
     arguments = read_arguments(values, options, [result.policy for result in saved.values()])
-    policy, *other = (saved.get(w) or _given(w, values, arguments["treatment"]) for w in words)
+    arms = name_arms(values, options.treatment, arguments["treatment"])
+    policy, *other = (saved.get(word) or _given(word, values, arms) for word in words)
     found = evaluate(policy, versus=other[0] if other else None, **arguments)
     if not options.json:
         show(str(found))
@@ -40,10 +39,11 @@ def _load(word: str) -> Any:
     return load_result(Path(word))
 
 
-def _given(word: str, values: Values, treatment: np.ndarray) -> Any:
+def _given(word: str, values: Values, arms: dict[str, Any]) -> Any:
     if word.startswith(_ALL):
-        return find_arm(word.removeprefix(_ALL), treatment)
+        return find_arm(word.removeprefix(_ALL), arms)
     name = word.removeprefix(_COLUMN)
-    if treatment.dtype == object:
-        return read_arms(values, name, set(treatment))
+    if any(isinstance(arm, str) for arm in arms.values()):
+        given = read_arms(values, name, list(arms))
+        return [arms.get(word, word) for word in given]
     return values.numbers(name)

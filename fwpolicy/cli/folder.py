@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
 from pathlib import Path
 
-from fwpolicy.atomic import replacing
+from fwpolicy.atomic import replacing_all
 from fwpolicy.result import Result
 from fwpolicy.storage import load
 
@@ -30,7 +29,7 @@ def check_free(paths: Iterable[Path], overwrite: bool, inputs: Iterable[Path] = 
 def write_folder(
     folder: Path, result: Result, about: Mapping[str, str], extra: Mapping[str, bytes] = {}
 ) -> None:
-    """No file takes an earlier one's place until all of them are complete."""
+    """Every file takes its earlier one's place, or none does."""
     from fwpolicy import plots
     from fwpolicy.files import encode_table
     from fwpolicy.plots.export import export
@@ -44,12 +43,10 @@ def write_folder(
         **extra,
     }
     folder.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as drafts:
-        for name, content in contents.items():
-            draft = drafts.enter_context(replacing(folder / name))
-            draft.write(content)
-            draft.flush()
-        result.save(folder / RESULT)
+    with replacing_all([folder / name for name in (*contents, RESULT)]) as (*drafts, saved):
+        for draft, content in zip(drafts, contents.values(), strict=True):
+            draft.write_bytes(content)
+        result.save(saved)
 
 
 def load_result(path: Path) -> Result:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 _COLUMNS = "COLUMNS are names or ranges FIRST:LAST, separated by spaces or commas."
+_FORMATS = "text, a workbook, Parquet, SAS, Stata, SPSS or R"
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
 
@@ -69,7 +70,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
 
 def _predict(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("policy", type=Path, metavar="POLICY", help="a fit's folder or result.fwp")
-    parser.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV, Parquet or Excel")
+    parser.add_argument("file", type=Path, metavar="FILE", help=_FORMATS)
     parser.add_argument("--seed", type=int, help="draws the arm where its chance is fractional")
     _output(parser, "FILE", "a .csv, .tsv, .xlsx or .parquet file (CSV on standard output)")
     _reading(parser)
@@ -87,7 +88,7 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
 
 
 def _study(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV, Parquet or Excel")
+    parser.add_argument("file", type=Path, metavar="FILE", help=_FORMATS)
     add = parser.add_argument_group("the study", _COLUMNS).add_argument
     add("--treatment", required=True, metavar="COLUMN", help="the arm that each row received")
     add("--control", metavar="ARM", help="the reference arm, unless arms are 0/1 or yes/no")
@@ -114,8 +115,8 @@ def _output(parser: argparse.ArgumentParser, kind: str, purpose: str, **more: An
 
 def _reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading the file").add_argument
-    add("--sheet", metavar="NAME", help="the worksheet, where several have the columns")
-    add("--encoding", type=_encoding, help="of a text file (UTF-8)")
+    add("--sheet", metavar="NAME", help="the worksheet or R frame, where several have the columns")
+    add("--encoding", type=_encoding, help="of the file's text (UTF-8, or as the file says)")
     add("--decimal", choices=".,", metavar="MARK", help="'.' or ',', where the file leaves doubt")
     add("--missing", metavar="WORD", help="more spellings of no value, such as -99", **_LIST)
     add("--keep-case", action="store_true", help="tell labels apart by case, as in Aa and AA")

@@ -1,7 +1,7 @@
 """From a file and the options that name its columns to the arguments of `fit` and `evaluate`."""
 
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,10 @@ import pandas as pd
 
 from fwpolicy.cli.columns import expand, open_file, pairs
 from fwpolicy.files import Values
-from fwpolicy.files.numbers import mixes_date_scales
-from fwpolicy.files.words import YES_NO, unify
 from fwpolicy.policy import Policy
 from fwpolicy.study.encoding import Category, Number
 from fwpolicy.study.table import label
+from fwpolicy.study.words import TRUTH, YES_NO, unify
 
 
 def open_study(options: Namespace) -> Values:
@@ -35,15 +34,16 @@ def read_arguments(
             "event. Name only what was known before treatment."
         )
     treatment = read_arms(values, options.treatment, policies[0].arms if policies else ())
+    arms = name_arms(values, options.treatment, treatment)
     return {
         "X": _read_covariates(values, covariates, expand(sheet, options.categorical), policies),
         "treatment": treatment,
-        "control": _read_control(options.control, treatment),
+        "control": _read_control(options.control, arms),
         "outcome": values.numbers(options.outcome),
         "adverse": {name: values.numbers(name) for name in events} or None,
         "lower_is_better": options.lower_is_better,
-        "propensity": _by_arm(values, options.propensity, "--propensity", treatment),
-        "cost": _by_arm(values, options.cost, "--cost", treatment),
+        "propensity": _by_arm(values, options.propensity, "--propensity", arms),
+        "cost": _by_arm(values, options.cost, "--cost", arms),
         "weights": options.weights and values.numbers(options.weights),
         "clusters": options.clusters and values.identifiers(options.clusters),
         "confidence": options.confidence,
@@ -62,10 +62,13 @@ def read_as_learned(values: Values, policy: Policy) -> dict[str, Any]:
     }
 
 
-def read_arms(values: Values, name: str, known: Iterable[Any] = ()) -> np.ndarray:
+def read_arms(values: Values, name: str, known: Collection[Any] = ()) -> np.ndarray:
     """A column of arms, spelt as the `known` ones where those are words."""
     words = [arm for arm in known if isinstance(arm, str)]
-    arms = np.asarray(values.labels(name, words) if words else values.either(name))
+    if known and not words and values.value_labels(name):
+        arms = values.numbers(name)
+    else:
+        arms = np.asarray(values.labels(name, words) if words else values.either(name))
     if pd.isna(arms).any():
         raise ValueError(
             f"{values.sheet.locate(name, pd.isna(arms))} has no arm. Fill it in, or remove the "
@@ -75,21 +78,29 @@ def read_arms(values: Values, name: str, known: Iterable[Any] = ()) -> np.ndarra
     return arms.astype(int) if whole else arms
 
 
-def find_arm(word: str, treatment: np.ndarray) -> Any:
-    """The arm that a word on the command line stands for."""
+def name_arms(values: Values, name: str, treatment: np.ndarray) -> dict[str, Any]:
+    """The arms by what a user may call them: their labels and, if the file has both, codes."""
     arms = {label(arm): arm for arm in pd.unique(treatment).tolist()}
+    coded = values.value_labels(name).items()
+    by_code = {code: arms[word] for code, word in coded if word in arms}
+    return by_code | {word: arms[code] for code, word in coded if code in arms} | arms
+
+
+def find_arm(word: str, arms: Mapping[str, Any]) -> Any:
+    """The arm that a word on the command line stands for."""
     return arms.get(unify({word: 1}, list(arms))[word], word)
 
 
 def _read_number(values: Values, column: Number) -> np.ndarray:
-    numbers = values.numbers(column.name)
-    if mixes_date_scales(numbers, column.knots):
+    found = values.numbers(column.name, or_dates=True)
+    if pd.notna(found).any() and (found.dtype.kind == "M") != column.dates:
+        own, given = ("dates", "numbers") if column.dates else ("numbers", "dates")
         raise ValueError(
-            f"{values.sheet.source}, column {column.name!r}: of this file and the policy's study, "
-            "one seems to hold dates and the other a spreadsheet's day numbers, such as 44596. "
-            "Write this column as the study did."
+            f"{values.sheet.source}, column {column.name!r} holds {given}, but the policy's study "
+            f"had {own} there. Write it as the study did: a spreadsheet may show dates as day "
+            "numbers, such as 44596."
         )
-    return numbers
+    return found
 
 
 def _read_covariates(
@@ -108,14 +119,17 @@ def _read_covariates(
     return pd.DataFrame(columns)
 
 
-def _read_control(word: str | None, treatment: np.ndarray) -> Any:
+def _read_control(word: str | None, arms: Mapping[str, Any]) -> Any:
     if word is not None:
-        return find_arm(word, treatment)
-    answers = {YES_NO.get(str(arm).lower()): arm for arm in pd.unique(treatment)}
-    return answers[0] if set(answers) == {0, 1} else None
+        return find_arm(word, arms)
+    for meanings in (YES_NO, TRUTH):  # A label's word outranks its code.
+        answers = {meanings[w.lower()]: arm for w, arm in arms.items() if w.lower() in meanings}
+        if len(answers) == 2 and set(answers.values()) == set(arms.values()):
+            return answers[0]
+    return None
 
 
-def _by_arm(values: Values, words: list[str], option: str, treatment: np.ndarray) -> Any:
+def _by_arm(values: Values, words: list[str], option: str, arms: Mapping[str, Any]) -> Any:
     def number_or_column(word: str) -> Any:
         try:
             return float(word)
@@ -127,4 +141,4 @@ def _by_arm(values: Values, words: list[str], option: str, treatment: np.ndarray
     given = pairs(words, option)
     if isinstance(given, str):
         return number_or_column(given)
-    return {find_arm(arm, treatment): number_or_column(word) for arm, word in given.items()}
+    return {find_arm(arm, arms): number_or_column(word) for arm, word in given.items()}

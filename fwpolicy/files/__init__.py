@@ -1,10 +1,11 @@
-"""Read and write tables as people save them: CSV, TSV, Parquet and Excel.
+"""Read and write tables as people save them.
 
 A file becomes a `Sheet` of cells as they were written. `Values` then says what a column means.
 """
 
-from fwpolicy.files.formats import encode_table, format_of, read_sheet
+from fwpolicy.files.formats import read_sheet
 from fwpolicy.files.sheet import Sheet
 from fwpolicy.files.values import Values
+from fwpolicy.files.writing import encode_table, format_of
 
 __all__ = ["Sheet", "Values", "encode_table", "format_of", "read_sheet"]

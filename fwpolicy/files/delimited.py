@@ -1,36 +1,29 @@
-"""CSV and TSV, plain or gzipped."""
+"""Text whose columns are separated by commas, semicolons, tabs, bars or spaces."""
 
 import csv
 import gzip
 import io
-import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import pandas as pd
 
-from fwpolicy.files.grid import TOP_ROWS, Row, find_header, gather
+from fwpolicy.files.grid import TOP_ROWS, RaggedError, Row, find_header, gather
 from fwpolicy.files.sheet import Sheet
 
-_DELIMITERS = ",;\t|"
-_CHUNK_CELLS = 1_000_000
-# After +, - or @, a formula can do nothing without a call, a link or a reference to a sheet.
-_FORMULA = re.compile(r"\s*(=|[-+@].*[(|!])", re.DOTALL)
+_DELIMITERS = ",;\t| "
+
+Rows = Iterator[tuple[int, Row]]
 
 
 def read_delimited(path: Path, expected: Collection[str], encoding: str | None) -> Sheet:
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding=encoding or "utf-8-sig", newline="") as file:
-            top = list(islice(file, TOP_ROWS))
-            headers = {d: find_header(_split(top, d), expected) for d in _DELIMITERS}
-            delimiter = max(headers, key=lambda d: headers[d][0])
-            above = headers[delimiter][1]
-            rows = _numbered(path.name, chain(top[above:], file), delimiter, above)
-            return Sheet(path.name, gather(path.name, rows, text=True), delimiter)
+            return _read(path.name, file, expected)
     except UnicodeError:
         raise ValueError(
             f"{path.name} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding: "
@@ -40,46 +33,96 @@ def read_delimited(path: Path, expected: Collection[str], encoding: str | None) 
         raise ValueError(f"{path.name} is damaged, or is not a table ({error}).") from error
 
 
-def _split(lines: list[str], delimiter: str) -> Iterator[Row]:
-    """Each line alone, so that a quote in a title cannot swallow the header."""
-    for line in lines:
-        row = next(csv.reader([line], delimiter=delimiter), [])
-        yield [part for cell in row for part in cell.split('"')]
+def _read(source: str, file: TextIO, expected: Collection[str]) -> Sheet:
+    top = list(islice(file, TOP_ROWS))
+    headers = {d: find_header(_possible_headers(top, d), expected) for d in _DELIMITERS}
+    # Names hold spaces too, so spaces separate only where nothing else does as well.
+    merits = {
+        d: (names, d != " " and cells > 1, cells) for d, ((names, cells), _) in headers.items()
+    }
+    delimiter = max(merits, key=merits.__getitem__)
+    above = headers[delimiter][1]
+    top = top[above:]
+    try:
+        rows = _quoted(source, chain(top, file), delimiter, above, "".join(top[:2]))
+        return Sheet(source, gather(source, rows, text=True), delimiter)
+    except RaggedError as error:
+        aligned = delimiter == " " and any("  " in line.strip() for line in top)
+        if not (aligned or delimiter == "\t") or not file.seekable():
+            raise
+        file.seek(0)
+        lines = islice(file, above, None)
+        # In a plain TSV, a quotation mark is only a character.
+        other = (
+            _aligned(lines) if aligned else csv.reader(lines, "excel-tab", quoting=csv.QUOTE_NONE)
+        )
+        header = next(other, [])
+        if find_header([header], expected)[0][0] < merits[delimiter][0]:
+            raise
+        try:
+            cells = gather(source, enumerate(chain([header], other), above + 1), text=True)
+        except RaggedError:
+            raise error from None
+        return Sheet(source, cells, delimiter)
 
 
-def _numbered(
-    source: str, lines: Iterable[str], delimiter: str, above: int
-) -> Iterator[tuple[int, Row]]:
-    reader = csv.reader(lines, delimiter=delimiter, strict=True)
+def _reader(lines: Iterable[str], delimiter: str, sample: str, strict: bool = False) -> Any:
+    spaced = delimiter == " " or f'"{delimiter} "' in sample
+    lines = (f"{line.strip()}\n" for line in lines) if delimiter == " " else lines
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=strict)
+
+
+def _possible_headers(lines: list[str], delimiter: str) -> Iterator[Row]:
+    """The record that starts on each line, so that a quote in a title cannot hide the header."""
+    for i, line in enumerate(lines):
+        try:
+            yield next(_reader(lines[i:], delimiter, line), [])
+        except csv.Error:
+            yield []
+
+
+def _quoted(source: str, lines: Iterable[str], delimiter: str, above: int, sample: str) -> Rows:
+    reader = _reader(lines, delimiter, sample, strict=True)
     number = above + 1
     try:
         for row in reader:
-            yield number, row
-            number = above + reader.line_num + 1
+            following = above + reader.line_num + 1
+            if following > number + 1 and _swallows_rows(row, delimiter):
+                raise csv.Error(f"it runs on to line {following - 1}")
+            yield number, [""] * (number == above + 1 and _has_row_names(sample, delimiter)) + row
+            number = following
     except csv.Error as error:
-        raise ValueError(f"{source}, line {number} has a stray quote ({error}).") from error
+        raise RaggedError(
+            f"{source}, line {number} has a stray quote ({error}). Remove the quotation mark, or "
+            "double it and put quotes around the value."
+        ) from error
 
 
-def encode_delimited(table: pd.DataFrame, delimiter: str) -> bytes:
-    """UTF-8, with a byte-order mark only where Excel would otherwise garble the text."""
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter=delimiter)
-    writer.writerow(map(_as_text, table.columns))
-    rows = max(_CHUNK_CELLS // len(table.columns), 1)
-    for start in range(0, len(table), rows):
-        columns = (_cells(column) for _, column in table.iloc[start : start + rows].items())
-        writer.writerows(zip(*columns, strict=True))
-    written = text.getvalue()
-    return written.encode("ascii" if written.isascii() else "utf-8-sig")
+def _swallows_rows(row: Row, delimiter: str) -> bool:
+    """Whether a quoted value's lines are rows of the table, and not the paragraphs of a note."""
+    lines = delimiter.join(cell if "\n" in cell or "\r" in cell else "x" for cell in row)
+    cells = [len(line.split(delimiter.strip(" ") or None)) for line in lines.splitlines() if line]
+    return len(row) > 1 and 2 * cells.count(len(row)) > max(len(cells), 2)
 
 
-def _cells(column: pd.Series) -> list[Any]:
-    cells = column.astype(object).where(column.notna(), "").tolist()
-    text = isinstance(column.dtype, pd.StringDtype)
-    harmless = not column.str.contains("[=(|!]").any() if text else column.dtype.kind in "biuf"
-    return cells if harmless else list(map(_as_text, cells))
+def _has_row_names(sample: str, delimiter: str) -> bool:
+    """R's write.table starts each row with its quoted name, and gives those no heading."""
+    lines = sample.splitlines()
+    widths = [len(row) for row in _reader(lines, delimiter, sample)]
+    quoted = all(line.startswith('"') and not line.endswith(delimiter) for line in lines)
+    return delimiter in "\t " and quoted and widths[1:] == [widths[0] + 1]
 
 
-def _as_text(cell: Any) -> Any:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+def _aligned(lines: Iterable[str]) -> Iterator[Row]:
+    """Columns that line up may have blank cells, and spaces within a value."""
+    text = [line.rstrip() for line in lines]
+    table = pd.read_fwf(
+        io.StringIO("\n".join(text)),
+        header=None,
+        dtype=str,
+        na_filter=False,
+        skip_blank_lines=False,
+        infer_nrows=len(text),
+    ).fillna("")
+    # Only row names go without a heading. Otherwise the gaps are not those between columns.
+    return iter(table.to_numpy().tolist() if all(table.iloc[0, 1:]) else [])

@@ -1,17 +1,15 @@
-"""Choose the reader or the writer by a file's extension."""
+"""Choose the reader by a file's extension."""
 
 from collections.abc import Collection
 from pathlib import Path
 
-import pandas as pd
-
-from fwpolicy.files.delimited import encode_delimited, read_delimited
-from fwpolicy.files.excel import encode_excel, read_excel
-from fwpolicy.files.parquet import encode_parquet, read_parquet
+from fwpolicy.files.delimited import read_delimited
+from fwpolicy.files.packages import READSTAT, read_r, read_readstat
+from fwpolicy.files.parquet import read_parquet
 from fwpolicy.files.sheet import Sheet, check_size
+from fwpolicy.files.workbook import read_workbook
 
-_WRITTEN = (".csv", ".tsv", ".xlsx", ".parquet")
-_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".dta", ".sav", ".sas7bdat", ".xpt", ".rds", ".zip")
+_UNREAD = (".xlsb", ".numbers", ".zip", ".json", ".feather", ".pkl")
 
 
 def read_sheet(
@@ -25,24 +23,13 @@ def read_sheet(
     suffix = path.suffix.lower()
     check_size(path.name, size=path.stat().st_size)
     if suffix in _UNREAD:
-        raise ValueError(f"Cannot read {suffix} files. Save it as one of {', '.join(_WRITTEN)}.")
-    if suffix in (".xlsx", ".xlsm"):
-        return read_excel(path, expected, worksheet)
+        raise ValueError(f"Cannot read {suffix} files. Save it as CSV, Excel (.xlsx) or Parquet.")
+    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+        return read_workbook(path, expected, worksheet)
     if suffix in (".parquet", ".pq"):
         return read_parquet(path)
+    if suffix in READSTAT:
+        return read_readstat(path, encoding)
+    if suffix in (".rds", ".rda", ".rdata"):
+        return read_r(path, expected, worksheet, encoding)
     return read_delimited(path, expected, encoding)
-
-
-def format_of(path: Path) -> str:
-    """The extension of a file that is to be written."""
-    if path.suffix.lower() not in _WRITTEN:
-        raise ValueError(f"Cannot write {path}: its name must end in one of {', '.join(_WRITTEN)}.")
-    return path.suffix.lower()
-
-
-def encode_table(table: pd.DataFrame, suffix: str, delimiter: str = ",") -> bytes:
-    if suffix == ".xlsx":
-        return encode_excel(table)
-    if suffix == ".parquet":
-        return encode_parquet(table)
-    return encode_delimited(table, "\t" if suffix == ".tsv" else delimiter)

@@ -1,7 +1,7 @@
 """From rows of cells, with titles above and blanks among them, to a table."""
 
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -10,10 +10,14 @@ import pandas as pd
 from fwpolicy.files.sheet import check_size, name_key
 
 TOP_ROWS = 100
-_CHUNK_CELLS = 1_000_000
+CHUNK_CELLS = 1_000_000
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 
 Row = Sequence[Any]
+
+
+class RaggedError(ValueError):
+    """A line of text does not split into the header's columns."""
 
 
 def find_header(top: Iterable[Row], expected: Collection[str]) -> tuple[tuple[int, int], int]:
@@ -22,10 +26,24 @@ def find_header(top: Iterable[Row], expected: Collection[str]) -> tuple[tuple[in
     The header is the first row with the most `expected` names; failing any, the first fullest one.
     """
     keys = {name_key(name) for name in expected}
-    filled = ([name_key(str(cell)) for cell in row if not _blank(cell)] for row in top)
+    filled = ([name_key(str(cell)) for cell in row if not blank(cell)] for row in top)
     merits = [(len(keys.intersection(cells)), len(cells)) for cells in filled] or [(0, 0)]
     best = max(range(len(merits)), key=lambda i: merits[i][0] or -1 / (1 + merits[i][1]))
     return merits[best], best
+
+
+def choose_table(
+    source: str, tops: Mapping[str, Iterable[Row]], expected: Collection[str], title: str | None
+) -> str:
+    """Of a file's tables, given by their top rows, the one that holds the expected columns."""
+    merits = {name: find_header(tops[name], expected)[0] for name in tops if title in (None, name)}
+    if not merits:
+        raise ValueError(f"{source} has no sheet {title!r}. Its sheets are {list(tops)}.")
+    best = max(merits, key=merits.__getitem__)
+    rivals = [name for name in merits if merits[name][0] == merits[best][0] > 0]
+    if len(rivals) > 1:
+        raise ValueError(f"The sheets {rivals} of {source} have these columns. Pick with --sheet.")
+    return best
 
 
 def gather(source: str, rows: Iterator[tuple[int, Row]], text: bool) -> pd.DataFrame:
@@ -39,16 +57,16 @@ def gather(source: str, rows: Iterator[tuple[int, Row]], text: bool) -> pd.DataF
     def fitted(number: int, row: Row) -> Row:
         if len(row) == len(header):
             return row
-        if text and (len(row) < named or not all(map(_blank, row[len(header) :]))):
-            raise ValueError(
+        if text and (len(row) < named or not all(map(blank, row[len(header) :]))):
+            raise RaggedError(
                 f"{source}, line {number} has {len(row)} cells, but the header has {named}. Remove "
                 "it if it is a note, or put quotes around a value that holds the separator."
             )
         return [*row[: len(header)], *["" if text else None] * (len(header) - len(row))]
 
-    body = ((number, fitted(number, row)) for number, row in rows if not all(map(_blank, row)))
+    body = ((number, fitted(number, row)) for number, row in rows if not all(map(blank, row)))
     chunks, count = [], 0
-    while chunk := dict(islice(body, _CHUNK_CELLS // len(header))):
+    while chunk := dict(islice(body, CHUNK_CELLS // len(header))):
         count += len(chunk)
         check_size(source, count, len(header))
         kind = "string[pyarrow]" if text else object
@@ -57,12 +75,12 @@ def gather(source: str, rows: Iterator[tuple[int, Row]], text: bool) -> pd.DataF
         raise ValueError(f"{source} has a header, but no rows.")
     cells = pd.concat(chunks)
     _warn_of_total(source, cells)
-    kept = [i for i, name in enumerate(header) if name.strip() or not all(map(_blank, cells[i]))]
+    kept = [i for i, name in enumerate(header) if name.strip() or not all(map(blank, cells[i]))]
     return cells[kept].set_axis([header[i] for i in kept], axis=1)
 
 
 def _warn_of_total(source: str, cells: pd.DataFrame) -> None:
-    position, first = next((i, c) for i, c in enumerate(cells.iloc[-1]) if not _blank(c))
+    position, first = next((i, c) for i, c in enumerate(cells.iloc[-1]) if not blank(c))
     if name_key(str(first)).rstrip(":") in _TOTALS and (cells[position] == first).sum() == 1:
         warnings.warn(
             f"The last row of {source} starts with {first!r}. Remove it, unless it is a person.",
@@ -70,5 +88,5 @@ def _warn_of_total(source: str, cells: pd.DataFrame) -> None:
         )
 
 
-def _blank(cell: Any) -> bool:
+def blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())

@@ -1,9 +1,12 @@
 """A table's cells as they were written, and its columns by name."""
 
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +16,8 @@ from fwpolicy.study.study import MAX_ROWS
 MAX_COLUMNS = 20_000
 MAX_CELLS = 300_000_000
 MAX_BYTES = 4_000_000_000
+UNCALCULATED = "#UNCALCULATED!"
+"""Stands for a formula whose value was never saved."""
 _LISTED = 12
 
 
@@ -20,12 +25,22 @@ _LISTED = 12
 class Sheet:
     """`cells` has the header as its columns, and each row's number in the file as its index.
 
-    `delimiter` is None unless the file is text.
+    `delimiter` is None unless the file is text. `value_labels` names a column's codes.
     """
 
     source: str
     cells: pd.DataFrame
     delimiter: str | None = None
+    value_labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
+
+    @classmethod
+    def from_frame(
+        cls, source: str, frame: pd.DataFrame, value_labels: Mapping[str, Mapping[Any, str]] = {}
+    ) -> "Sheet":
+        check_size(source, *frame.shape)
+        if frame.empty:
+            raise ValueError(f"{source} has no rows.")
+        return cls(source, frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), None, value_labels)
 
     @cached_property
     def names(self) -> list[str]:
@@ -70,6 +85,17 @@ def tidy(text: str) -> str:
 
 def name_key(name: str) -> str:
     return tidy(name).casefold()
+
+
+@contextmanager
+def decoding(source: str, kind: str) -> Iterator[None]:
+    """Around a library's call. Each has its own errors, and built-in ones, for a damaged file."""
+    try:
+        yield
+    except (PermissionError, IsADirectoryError):
+        raise
+    except Exception as error:
+        raise ValueError(f"{source} is damaged, or is not {kind} ({error}).") from error
 
 
 def check_size(source: str, rows: int = 0, columns: int = 0, size: int = 0) -> None:

@@ -1,21 +1,29 @@
-"""What a sheet's columns mean: numbers, labels or identifiers. What is ambiguous is refused."""
+"""What a sheet's columns mean: numbers, dates or labels. What is ambiguous is refused."""
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from fwpolicy.files.numbers import MARKS, marks_shown, read_dates, read_numbers, read_plain
-from fwpolicy.files.sheet import Sheet, tidy
-from fwpolicy.files.words import TRUTH, YES_NO, all_truths, missing_words, unify
+from fwpolicy.files.labels import check_scale, says_yes_or_no
+from fwpolicy.files.numbers import Notation, read_numbers, read_plain
+from fwpolicy.files.sheet import UNCALCULATED, Sheet, tidy
+from fwpolicy.study.dates import read_dates
 from fwpolicy.study.table import label
+from fwpolicy.study.words import YES_NO, all_truths, missing_words, read_truths, unify
 
 _MANY = 20
-_EVIDENCE_CELLS = 20_000
+_TEXT = "string[pyarrow]"
+_CORRECT = "Correct it, or name it with --missing if it stands for no value."
+_NEVER_SAVED = (
+    "a formula has no saved value. Recalculate the workbook in a spreadsheet, and save it."
+)
 _LIKE_A_NUMBER = r"[-+<>≤≥~($€£]* ?[0-9]"
+_ERROR = r"#(?:[A-Z/0_]{3,}[!?]|#+|GETTING_DATA)|Err:[0-9]{3}"
 _LIKE_A_DATE = r"[0-9]{1,2}[-/. ](?:[0-9]{1,2}|[A-Za-z]{3,9})[-/. ][0-9]{2,4}(?: .*)?"
 
 
@@ -27,6 +35,12 @@ class _Distinct:
     text: pd.Series
     stored: np.ndarray
     """The value where the file stores it as a number, and NaN where it is text."""
+    named: list[str | None]
+    """The label that the file gives the value."""
+
+    @property
+    def words(self) -> list[str]:
+        return [name or text for name, text in zip(self.named, self.text.tolist(), strict=True)]
 
     @property
     def counts(self) -> np.ndarray:
@@ -45,12 +59,16 @@ class Values:
     missing: Sequence[str] = ()
     keep_case: bool = False
 
-    def numbers(self, name: str) -> np.ndarray:
+    def numbers(self, name: str, or_dates: bool = False) -> np.ndarray:
         """NaN is missing, and yes and no are 1 and 0."""
         if (plain := self._plain(name)) is not None:
             return plain
         column = self._distinct(name)
-        return self._only_numbers(name, column, self._parse(name, column))
+        if says_yes_or_no(column.stored, column.named):
+            words = pd.Series(column.words, dtype=_TEXT)
+            blank = np.full(len(words), np.nan)
+            column = replace(column, text=words, stored=blank, named=[None] * len(words))
+        return self._all_read(name, column, self._parse(name, column, or_dates))
 
     def labels(self, name: str, known: Sequence[str] = ()) -> pd.Categorical:
         """Categories, spelt as in `known` where they match."""
@@ -62,7 +80,7 @@ class Values:
         return column.by_row(column.text.to_numpy(object), None)
 
     def either(self, name: str) -> np.ndarray | pd.Categorical:
-        """Numbers or categories. Numbers with a stray word are an error, and never a category."""
+        """Numbers, dates or categories. A stray word among numbers is an error, not a category."""
         if (plain := self._plain(name)) is not None:
             return plain
         column = self._distinct(name)
@@ -70,101 +88,88 @@ class Values:
         if not words:
             warnings.warn(f"Column {name!r} has no values.", stacklevel=2)
         declared = isinstance(self.sheet.column(name).dtype, pd.CategoricalDtype)
-        if declared or (words and words <= YES_NO.keys()):
+        if declared or (words and (words <= YES_NO.keys() or all(column.named))):
             return self._labels(name, column)
-        numbers = self._parse(name, column)
-        read = ~np.isnan(numbers)
+        parsed = self._parse(name, column, or_dates=True)
+        read = ~np.isnan(parsed)
         if all_truths(words) or read.sum() > _MANY or _mostly(column, read):
-            return self._only_numbers(
-                name, column, numbers, " If it is a category, use --categorical."
-            )
+            return self._all_read(name, column, parsed, " If it is a category, use --categorical.")
         self._check_labels(name, column)
         return self._labels(name, column)
+
+    def value_labels(self, name: str) -> dict[str, str]:
+        """The labels that a statistics package gave the column's codes."""
+        given = self.sheet.value_labels.get(self.sheet.column(name).name, {})
+        return {tidy(label(code)): tidy(word) for code, word in given.items() if tidy(word)}
+
+    @cached_property
+    def _notation(self) -> Notation:
+        return Notation(self.sheet, self.decimal, self.missing)
 
     def _plain(self, name: str) -> np.ndarray | None:
         """The usual column of a large file: bare numbers and gaps, which need no interpreting."""
         cells, numbers = self.sheet.column(name), None
-        if cells.dtype.kind in "iuf" and not self.missing:
-            numbers = cells.to_numpy(float, na_value=np.nan)
-        elif isinstance(cells.dtype, pd.StringDtype) and self._usual_mark:
-            absent = cells.str.lower().isin(missing_words((), self.missing))
-            numbers = read_plain(cells.mask(absent), self._usual_mark)
-        if numbers is None or np.isinf(numbers).any() or np.isnan(numbers).all():
+        if self.value_labels(name):
             return None
-        return numbers
+        if cells.dtype.kind in "iuf":
+            numbers = cells.to_numpy(float, na_value=np.nan)
+        elif isinstance(cells.dtype, pd.StringDtype) and self._notation.usual_mark:
+            absent = cells.str.lower().isin(missing_words((), self.missing))
+            numbers = read_plain(cells.mask(absent), self._notation.usual_mark)
+        if numbers is None or np.isinf(numbers).any():
+            return None
+        numbers = np.where(np.isin(numbers, self._notation.missing_codes), np.nan, numbers)
+        return None if np.isnan(numbers).all() else numbers
 
     def _distinct(self, name: str, known: Sequence[str] = ()) -> _Distinct:
         codes, distinct = pd.factorize(self.sheet.column(name))
         values = distinct.tolist()
-        text = pd.Series([tidy(label(value)) for value in values], dtype="string[pyarrow]")
+        texts = [tidy(label(value)) for value in values]
+        text, named = pd.Series(texts, dtype=_TEXT), list(map(self.value_labels(name).get, texts))
         stored = np.array([v if isinstance(v, int | float) else np.nan for v in values], float)
-        absent = text.str.lower().isin(missing_words(text.tolist(), self.missing))
-        kept = (~absent | text.isin(known)).to_numpy(bool)
+        words = missing_words(texts, self.missing)
+        absent = (
+            text.str.lower().isin(words).to_numpy(bool)
+            | np.array([bool(word and word.lower() in words) for word in named], bool)
+            | self._notation.is_missing_code(name, text, stored)
+        )
+        kept = ~absent | text.isin(known).to_numpy(bool)
         renumbered = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)
-        return _Distinct(renumbered[codes], text[kept], stored[kept])
+        column = _Distinct(renumbered[codes], text[kept], stored[kept], [*compress(named, kept)])
+        errors = column.text.str.fullmatch(_ERROR).to_numpy(bool)
+        if (column.text == UNCALCULATED).any():
+            errors = (column.text == UNCALCULATED).to_numpy(bool)
+            self._refuse(name, column, errors, _NEVER_SAVED)
+        self._refuse(name, column, errors, "{!r} is a spreadsheet's error. " + _CORRECT)
+        return column
 
-    def _parse(self, name: str, column: _Distinct) -> np.ndarray:
+    def _parse(self, name: str, column: _Distinct, or_dates: bool) -> np.ndarray:
         written = np.isnan(column.stored)
         text, numbers = column.text[written], column.stored.copy()
-        if not len(text):
-            return numbers
-        numbers[written] = read_numbers(text, self._mark(name, text))
-        if np.isnan(numbers).any():
-            dates = read_dates(column.text)
-            return dates if _mostly(column, ~np.isnan(dates)) else numbers
+        if len(text):
+            numbers[written] = read_numbers(text, self._notation.mark(name, text))
+        if or_dates and not _mostly(column, ~np.isnan(numbers)):
+            dates = read_dates(column.text, f"{self.sheet.source}, column {name!r}")
+            if _mostly(column, ~np.isnat(dates)) or (~np.isnat(dates)).sum() > _MANY:
+                return dates
         return numbers
 
-    def _mark(self, name: str, text: pd.Series) -> str:
-        """The decimal mark: as given, as the column shows it, or as the rest of the file does."""
-        if self.decimal:
-            return self.decimal
-        usual = self.sheet.delimiter != ";" and "," not in self._marks
-        if usual and not text.str.contains(",", regex=False).any():
-            return "."
-        point, comma = (read_numbers(text, mark) for mark in MARKS)
-        read_by_point, read_by_comma = (int((~np.isnan(each)).sum()) for each in (point, comma))
-        if read_by_point != read_by_comma:
-            return "." if read_by_point > read_by_comma else ","
-        doubtful = text[np.abs(point - comma) > 0]
-        if not len(doubtful):
-            return "."
-        if len(self._marks) == 1:
-            return next(iter(self._marks))
-        raise ValueError(
-            f"{self.sheet.source}, column {name!r}: {doubtful.iloc[0]!r} may hold decimals or "
-            "thousands. Give the decimal mark, with --decimal . or --decimal ,"
-        )
-
-    @cached_property
-    def _usual_mark(self) -> str | None:
-        """The decimal mark of a column that holds no other, if the file leaves no doubt."""
-        if self.decimal:
-            return self.decimal
-        if len(self._marks) == 1:
-            return next(iter(self._marks))
-        return None if self._marks or self.sheet.delimiter == ";" else "."
-
-    @cached_property
-    def _marks(self) -> set[str]:
-        top = self.sheet.cells.head(max(_EVIDENCE_CELLS // len(self.sheet.names), 20))
-        text = {tidy(cell) for cell in top.to_numpy(object).ravel() if isinstance(cell, str)}
-        return marks_shown(pd.Series(list(text), dtype="string[pyarrow]"))
-
-    def _only_numbers(
-        self, name: str, column: _Distinct, numbers: np.ndarray, advice: str = ""
+    def _all_read(
+        self, name: str, column: _Distinct, parsed: np.ndarray, advice: str = ""
     ) -> np.ndarray:
-        unread = np.isnan(numbers)
-        if unread.any() and np.isin(numbers[~unread], (0, 1)).all():
-            truth = [TRUTH.get(word.lower(), np.nan) for word in column.text]
-            numbers = np.where(unread, truth, numbers)
-        stray = column.by_row(~np.isfinite(numbers), False)
-        if stray.any():
-            word = column.text.iloc[column.codes[stray.argmax()]]
-            raise ValueError(
-                f"{self.sheet.locate(name, stray)}: {word!r} is not a number. Correct it, or name "
-                f"it with --missing if it stands for no value.{advice}"
-            )
-        return column.by_row(numbers, np.nan)
+        dates = parsed.dtype.kind == "M"
+        parsed = parsed if dates else read_truths(column.text, parsed)
+        fault = f"{{!r}} is not a {'date' if dates else 'number'}. {_CORRECT}{advice}"
+        self._refuse(name, column, ~np.isfinite(parsed), fault)
+        if any(column.named) and not dates:
+            check_scale(f"{self.sheet.source}, column {name!r}", parsed, column.named, advice)
+        return column.by_row(parsed, None)
+
+    def _refuse(self, name: str, column: _Distinct, faulty: np.ndarray, fault: str) -> None:
+        if faulty.any():
+            rows = column.by_row(faulty, False)
+            word = column.text.iloc[column.codes[rows.argmax()]]
+            raise ValueError(f"{self.sheet.locate(name, rows)}: {fault.format(word)}")
 
     def _check_labels(self, name: str, column: _Distinct) -> None:
         """Dates and measurements that could not be read would make a useless category."""
@@ -182,7 +187,8 @@ class Values:
         )
 
     def _labels(self, name: str, column: _Distinct, known: Sequence[str] = ()) -> pd.Categorical:
-        words = column.text.tolist()
+        coded = set(known).difference(column.named)
+        words = [t if t in coded else w for t, w in zip(column.text, column.words, strict=True)]
         if not self.keep_case:
             counts = pd.Series(column.counts).groupby(words).sum().to_dict() if words else {}
             spelling = unify(counts, known)

@@ -5,6 +5,8 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from fwpolicy.files import Values, encode_table, read_sheet
 
@@ -50,11 +52,53 @@ def workbook(tmp_path, **sheets):
         CLEAN.replace("\n", ",,\n").replace("02,", "\n , ,\n02,"),
         CLEAN.replace("weight", " Weight"),
         f'Trial of 3" needles, by site, exported, 2024\n\n{CLEAN}',
+        'id weight site\n01 70.5 "Zürich"\n02 NA Leeds \n03 1250 Leeds\n',
+        "  id  weight    site\n  01    70.5  Zürich\n  02       .   Leeds\n  03    1250   Leeds\n",
+        "id  weight  site\n01  70.5    Zürich\n02          Leeds\n\n03  1250    Leeds\n",
+        '"id" "weight" "site"\n"1" 01 70.5 "Zürich"\n"2" 02 NA "Leeds"\n"3" 03 1250 "Leeds"\n',
+        '"id", "weight", "site"\n"01", 70.5, "Zürich"\n"02", , "Leeds"\n"03", 1250, "Leeds"\n',
+        CLEAN.replace("id,", '"first\nnote",id,').replace("\n0", '\n"a, b\n\nc",0'),
         f"sep=;\n{CLEAN.replace(',', ';')}",
     ],
 )
 def test_text_as_people_save_it_is_the_clean_table(tmp_path, text):
     assert_is_the_table(read(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [['"dizzy', "none", 'scar of 2"'], ['"', '"', "a"], ['"Big" toe', "b", "c"], ["a", "b", '"c']],
+)
+@pytest.mark.parametrize("first", [False, True])
+def test_a_quotation_mark_in_a_plain_tsv_is_a_character(tmp_path, notes, first):
+    rows = zip(CLEAN.replace(",", "\t").splitlines(), ["note", *notes], strict=True)
+    text = "\n".join("\t".join(row[::-1] if first else row) for row in rows)
+    sheet = read(tmp_path, text, "study.tsv")
+    assert_is_the_table(sheet)
+    assert list(sheet.column("note")) == notes
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(st.text('ab "\n,\t', max_size=4), min_size=3, max_size=3), st.sampled_from(",;\t"))
+def test_properly_quoted_text_is_read_back(tmp_path_factory, notes, delimiter):
+    text = TABLE.assign(note=notes, more=1).to_csv(index=False, sep=delimiter)
+    assert list(read(tmp_path_factory.mktemp("quoted"), text).column("note")) == notes
+
+
+def test_a_header_may_hold_a_line_break(tmp_path):
+    (path := tmp_path / "a.csv").write_text('Title\n"body\nweight","age\n(years)"\n70,x\n')
+    with pytest.raises(ValueError, match="line 5: 'x'"):
+        Values(read_sheet(path, ["body weight", "age (years)"])).numbers("age (years)")
+
+
+def test_aligned_columns_may_hold_spaces(tmp_path):
+    text = "   weight       site\n0    70.5   New York\n1    80.0      Leeds\n"
+    assert list(read(tmp_path, text, "a.txt").column("site")) == ["New York", "Leeds"]
+
+
+def test_parquet_keeps_numbers_that_were_declared_a_category(tmp_path):
+    pd.DataFrame({"site": pd.Categorical([3, None, 10])}).to_parquet(tmp_path / "a.parquet")
+    assert set(Values(read_sheet(tmp_path / "a.parquet")).either("site").categories) == {"3", "10"}
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".parquet"])
@@ -101,7 +145,15 @@ def test_a_number_that_excel_turned_into_a_date_is_refused(tmp_path):
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "damaged"),
         ("a.xlsx", CLEAN, "not an Excel workbook"),
         ("a.parquet", CLEAN, "not a Parquet file"),
-        ("a.sav", CLEAN, "Save it as"),
+        ("a.numbers", CLEAN, "Save it as"),
+        *(
+            (f"a.{kind}", CLEAN, "damaged")
+            for kind in ("sav", "dta", "xpt", "sas7bdat", "rds", "xls")
+        ),
+        ("a.csv", 'weight,site,note\n1,a,"dizzy\n2,b,no\n3,c,scar of 2"\n', "runs on to line 4"),
+        ("a.csv", 'weight,note,site\n1,"dizzy,a\n3,2","b,c"\n', "line 2 has a stray quote"),
+        ("a.txt", "weight site\n1 a\n2 \n", "line 3 has 1 cells"),
+        ("a.txt", "weight site\n1 a\n2 b c\n", "line 3 has 3 cells"),
     ],
     ids=lambda value: str(value)[:20],
 )

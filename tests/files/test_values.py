@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fwpolicy.files import Sheet, Values
-from fwpolicy.study.table import as_numbers
 
 
 def values(*cells, beside="", delimiter=",", **options):
@@ -59,7 +58,11 @@ def test_decimals_or_thousands_are_settled_by_the_file_or_the_user_and_never_gue
         (["1.5", "2.5", "3,5"], "'3,5' is not a number"),
         ([*map(str, range(30)), *["not done"] * 70], r"line 32 \(and 69 more\)"),
         ([f"{i} kg" for i in range(30)], "look like measurements"),
-        (["01/02/2024", "3.4.24"], "look like dates"),
+        (["01/02/2024", "3.4.24"], "the day or the month first"),
+        (["31/02/2024", "32/02/2024"], "look like dates"),
+        (["31/01/2024", "30/01/2024", "01/29/2024"], "line 4: '01/29/2024' is not a date"),
+        (["a", "b", "#REF!"], "line 4: '#REF!' is a spreadsheet's error"),
+        (["#DIV/0!"], "a spreadsheet's error"),
     ],
 )
 def test_numbers_with_a_stray_word_never_become_a_category(cells, message):
@@ -72,9 +75,29 @@ def test_more_spellings_of_missing_can_be_named():
     np.testing.assert_array_equal(found, [5, np.nan, np.nan])
 
 
-def test_dates_count_as_they_do_in_a_frame():
-    cells = ["2024-01-31 00:00", "1960-05-01 12:30"]
-    assert list(values(*cells).either("x")) == list(as_numbers(pd.to_datetime(cells), "x"))
+@pytest.mark.parametrize("code", ["-99", "-99.0", "-99,0"])
+@pytest.mark.parametrize(
+    "cells",
+    [["5.5", "-99.0", "-99"], ["5,5", "-99,00", "-99"], [" 5.5", "−99.0", "-9.9e1"]],
+)
+def test_a_missing_code_is_a_number_however_it_is_spelt(cells, code):
+    column = values(*cells, missing=[code])
+    np.testing.assert_array_equal(column.either("x"), [5.5, np.nan, np.nan])
+    assert list(column.labels("x").isna()) == [False, True, True]
+
+
+def test_a_missing_code_is_found_in_single_precision_and_not_in_thousands():
+    stored = Sheet("a", pd.DataFrame({"x": np.float32([1, -99.9])}))
+    np.testing.assert_array_equal(Values(stored, missing=["-99.9"]).numbers("x"), [1, np.nan])
+    assert list(values("9,000", "1.5", missing=["9"]).numbers("x")) == [9000, 1.5]
+
+
+def test_dates_are_handed_on_as_dates_and_are_no_outcome():
+    column = values("2024-01-31 00:00", "NA", "1960-05-01 12:30")
+    expected = np.array(["2024-01-31", "NaT", "1960-05-01T12:30"], "datetime64[s]")
+    np.testing.assert_array_equal(column.either("x"), expected, strict=True)
+    with pytest.raises(ValueError, match="is not a number"):
+        column.numbers("x")
 
 
 @pytest.mark.parametrize(
@@ -106,7 +129,23 @@ def outcome(read):
 
 
 CELLS = st.from_regex(r"[-+]?[0-9]{0,4}[.,]?[0-9]{0,3}([eE][-+]?[0-9]{1,3})?", fullmatch=True)
-ODD = ["NA", "-", "+", "-99", "inf", "-nan", "nan(1)", "0x1A", "1_0", "1d2", " 1", "1f", "1.2.3"]
+ODD = [
+    "NA",
+    "-",
+    "+",
+    "-99",
+    "-99.0",
+    "-99,0",
+    "inf",
+    "-nan",
+    "nan(1)",
+    "0x1A",
+    "1_0",
+    "1d2",
+    " 1",
+    "1f",
+    "1.2.3",
+]
 
 
 @settings(max_examples=200)

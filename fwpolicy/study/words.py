@@ -5,6 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
+
 _MISSING = {
     "",
     ".",
@@ -22,7 +24,8 @@ _MISSING = {
 }
 _DASHES = {"-", "--", "–", "—"}
 YES_NO = {"yes": 1, "y": 1, "no": 0, "n": 0}
-TRUTH = YES_NO | {"true": 1, "t": 1, "1": 1, "false": 0, "f": 0, "0": 0}
+WORDS_OF_TRUTH = YES_NO | {"true": 1, "false": 0}
+TRUTH = WORDS_OF_TRUTH | {"t": 1, "1": 1, "f": 0, "0": 0}
 
 
 def missing_words(column: Iterable[str], extra: Iterable[str]) -> set[str]:
@@ -33,6 +36,14 @@ def missing_words(column: Iterable[str], extra: Iterable[str]) -> set[str]:
 def all_truths(words: set[str]) -> bool:
     """Whether these all say yes or no. Letters from both pairs, as in N and F, are labels."""
     return words <= TRUTH.keys() and not (words & {"t", "f"} and words & {"y", "n"})
+
+
+def read_truths(words: Iterable[str], numbers: np.ndarray) -> np.ndarray:
+    """`numbers` is NaN for each word that is none. Beside 0 and 1 only, yes and no fill those."""
+    unread = np.isnan(numbers)
+    if not unread.any() or not np.isin(numbers[~unread], (0, 1)).all():
+        return numbers
+    return np.where(unread, [TRUTH.get(word.lower(), np.nan) for word in words], numbers)
 
 
 def unify(counts: Mapping[str, int], known: Sequence[str] = ()) -> dict[str, str]:
