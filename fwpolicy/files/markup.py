@@ -72,7 +72,7 @@ def ods_markup(path: Path, title: str, rows: list[list[Any]]) -> list[Merge]:
 
 
 def _count(element: ElementTree.Element, what: str) -> int:
-    return int(element.get(f"{_TABLE}number-{what}", 1))
+    return max(int(element.get(f"{_TABLE}number-{what}", 1)), 1)
 
 
 def _mark(rows: list[list[Any]], i: int, j: int) -> None:

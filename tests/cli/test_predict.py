@@ -84,25 +84,20 @@ def test_a_row_of_units_is_pointed_out(command, people):
 
 
 @pytest.mark.parametrize(
-    ("learned", "given", "refused"),
+    ("dates", "given", "refused"),
     [
-        ([1_577_836_800, 1_672_531_200], "44596", True),
-        ([-315_619_200, 631_152_000], "25600", True),
-        ([43_831, 44_927], "2022-02-04", True),
-        ([1_577_836_800, 1_672_531_200], "2022-02-04", False),
-        ([43_831, 44_927], "44596", False),
-        ([43_831, 44_927], "0", False),
-        ([12_000, 75_000], "86400", False),
-        ([0, 86_400, 864_000], "43200", False),
-        ([1_577_836_800, 1_672_531_200], ["44596", "0"] * 4, True),
-        ([0, 2.5e8 + 1, 17], "44596", False),
+        (True, "44596", True),
+        (True, "0", True),
+        (True, "4 Feb 2022", False),
+        (True, "NA", False),
+        (False, "2022-02-04", True),
+        (False, "44596", False),
     ],
 )
-def test_day_numbers_are_not_taken_for_dates(command, learned, given, refused):
+def test_day_numbers_are_not_taken_for_dates(command, dates, given, refused):
     result = doses()
     column = next(c for c in result.policy.encoder.columns if isinstance(c, Number))
-    knots = np.sort(np.array(learned, float))
-    dated = replace(column, knots=knots, ranks=np.linspace(0, 1, len(knots)))
+    dated = replace(column, dates=dates)
     columns = tuple(dated if c is column else c for c in result.policy.encoder.columns)
     policy = replace(result.policy, encoder=replace(result.policy.encoder, columns=columns))
     replace(result, policy=policy).save("result.fwp")

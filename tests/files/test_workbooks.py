@@ -73,7 +73,11 @@ def test_opendocument_has_merged_cells_and_formulas_too(tmp_path):
     path = ods(
         tmp_path,
         [blanks, cell("site"), cell("x")],
-        [blanks, cell("A", 'table:number-rows-spanned="2"'), cell(1)],
+        [
+            blanks,
+            cell("A", 'table:number-rows-spanned="2" table:number-columns-spanned="0"'),
+            cell(1),
+        ],
         [blanks, "<table:covered-table-cell/>", cell(2)],
         [blanks, cell("B"), '<table:table-cell table:formula="of:=1+2"/>'],
     )
