@@ -91,6 +91,12 @@ class Allocation:
         totals = np.bincount(cluster, weights * (residual - np.average(residual, weights=weights)))
         share = np.average(received, weights=weights)
         measured = totals @ totals / (sizes.sum() * share * (1 - share))
+        # The totals hide it if the few clusters with this arm are small, but their purity does not.
+        filled = sizes.clip(1e-300)
+        given = np.bincount(cluster, weights * received)
+        spare = (sizes - np.bincount(cluster, weights**2) / filled).sum()
+        within = given @ (1 - given / filled) / max(spare, 1e-9)
+        measured = max(measured, whole * (1 - within / (share * (1 - share))))
         doubt = (stdtrit(freedom, chance) / ndtri(chance)) ** 2
         return min(max(measured, unit) * doubt, whole)
 

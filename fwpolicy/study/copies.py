@@ -10,7 +10,7 @@ import pandas as pd
 from jaxtyping import Float, Int
 
 _FEWEST_KINDS = 30
-_FEWEST_COPIED, _COPIED_PER_MIXED = 8, 4
+_FEWEST_COPIED, _COPIED_PER_MIXED = 12, 6
 _HARMLESS = 0.05  # the share by which copies may understate a variance
 
 Codes = Int[np.ndarray, " rows"]

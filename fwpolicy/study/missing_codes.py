@@ -8,6 +8,7 @@ _CODE = re.compile(r"-[12]|-?([789]|9+[6-9]|([5-8])\2+|9{2,}\.9+)")
 _MOST_CODES = 4
 _CHANCE = 1e-5
 _TAIL = 10
+_FEWEST_EVENTS = 15
 
 
 def check_missing_codes(values: np.ndarray, name: str) -> None:
@@ -17,7 +18,11 @@ def check_missing_codes(values: np.ndarray, name: str) -> None:
     core = levels[low : len(levels) - high]
     if not len(core) or len(core) == len(levels):
         return
-    if core.tolist() in ([0, 1], [1]) and levels.tolist() != [-1, 1]:
+    # A handful of events in a small study may be a sparse count that happens to skip 2 to 6.
+    sparse_count = not low and levels[-1] <= 9 and counts[1:].sum() < _FEWEST_EVENTS
+    if levels.tolist() == [-1, 1] or (sparse_count and core.tolist() == [0, 1]):
+        return
+    if core.tolist() in ([0, 1], [1]):
         codes = np.setdiff1d(levels, core)
     else:
         below = _apart(-levels[::-1], counts[::-1], low, -core[-1])

@@ -90,3 +90,9 @@ def test_a_cost_may_follow_what_decides_the_treatment(trial, read):
     t = trial(chance=lambda t: np.where(t.a > 0.5, 0.96, 0.04))
     for cost in 5.0 * (t.a > 0.5), 1 + t.a:
         np.testing.assert_array_equal(read_cost(cost, read(t))[:, 0], cost)
+
+
+def test_a_cluster_trial_may_treat_only_small_clusters_by_chance(trial, read):
+    site = np.append(np.arange(30) // 3, 10 + np.arange(1970) % 50)
+    t = trial().assign(arm=1 * (site < 10))
+    read(t, propensity=0.15, clusters=site)
