@@ -37,6 +37,11 @@ class ShareHurt:
     confidence: float
     facts: Cohort
 
+    @property
+    def estimates(self) -> dict[str, Estimate]:
+        """The three bounds by name, as a `Result` and an `Evaluation` give their own."""
+        return {"lower": self.lower, "u": self.u, "w": self.w}
+
     def __repr__(self) -> str:
         bounds = {"Lower bound": self.lower, "Upper bound u": self.u, "Upper bound w": self.w}
         lines = {words: (HURT, bound) for words, bound in bounds.items()}
