@@ -30,8 +30,10 @@ def check_copies(
         rows = used
         if clusters is not None:
             rows = used[np.unique(_number(whole, clusters)[used], return_index=True)[1]]
-        by_arm = (rows[arm[rows] == each] for each in range(arm.max() + 1))
-        if _stacked(whole[rows]) or any(_copied(alike[own], rest[own]) for own in by_arm):
+        by_arm = [rows[arm[rows] == i] for i in range(arm.max() + 1)]
+        each = np.array([_evidence(alike[own], rest[own]) for own in by_arm])
+        evidence, excess = np.vstack([each, each.sum(axis=0)]).T
+        if _stacked(whole[rows]) or ((evidence >= _FEWEST_COPIED) & (excess > 0)).any():
             raise ValueError(
                 "Many rows are copies of others, with the same arm and responses, as after "
                 "resampling, stacking tables or a join that repeats rows. Copies would count as "
@@ -70,14 +72,15 @@ def _number(*columns: np.ndarray) -> Codes:
     return pd.factorize(pd.util.hash_pandas_object(frame, index=False).to_numpy())[0]
 
 
-def _copied(alike: Codes, rest: Codes) -> bool:
-    """Whether groups of rows that are `alike` agree in the `rest` far more often than they differ.
+def _evidence(alike: Codes, rest: Codes) -> tuple[float, float]:
+    """Groups of `alike` rows that agree in the `rest`, net of those that differ, and their excess.
 
-    Agreeing on the commonest value says nothing, since some kinds of people never have an event.
+    The excess is the pairs of copies beyond a harmless number. Agreeing on the commonest value says
+    nothing, since some kinds of people never have an event.
     """
     sizes = np.bincount(alike)
     if np.count_nonzero(sizes) < _FEWEST_KINDS:
-        return False
+        return 0, 0
     value = np.zeros_like(sizes)
     value[alike] = rest
     mixed = np.bincount(alike, rest != value[alike]) > 0
@@ -85,9 +88,9 @@ def _copied(alike: Codes, rest: Codes) -> bool:
     agreed = (sizes > 1) & ~mixed & (value != commonest)
     others = sizes[agreed] - 1
     by_chance = (np.bincount(rest)[value[agreed]] / len(rest)) ** others
-    return bool(
-        (1 - by_chance).sum() >= _FEWEST_COPIED + _COPIED_PER_MIXED * mixed.sum()
-        and sizes[agreed] @ others > _HARMLESS * (rest != commonest).sum()
+    return (
+        (1 - by_chance).sum() - _COPIED_PER_MIXED * mixed.sum(),
+        sizes[agreed] @ others - _HARMLESS * (rest != commonest).sum(),
     )
 
 
