@@ -6,7 +6,6 @@ their fields are the format: changing one needs a new FORMAT and a migration.
 
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
-from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ from fwpolicy.inference.measure import Estimate
 from fwpolicy.migration import from_format_1
 from fwpolicy.policy import Policy
 from fwpolicy.result import Limit, Result
+from fwpolicy.rules.logistic import LogisticRule
 from fwpolicy.rules.sharp import SharpRule
 from fwpolicy.rules.smooth import SmoothRule
 from fwpolicy.rules.surfaces import Surfaces
@@ -38,6 +38,7 @@ _RECORDS: dict[str, type] = {
     "Facts": Facts,
     "Fingerprint": Fingerprint,
     "Limit": Limit,
+    "LogisticRule": LogisticRule,
     "Number": Number,
     "Policy": Policy,
     "Question": Question,
@@ -78,11 +79,6 @@ def load(path: str | PathLike[str]) -> Result:
     )
 
 
-def _with_logistic_rule() -> dict[str, type]:
-    """Its module imports JAX, which predicting with any other rule does without."""
-    return _RECORDS | {"LogisticRule": import_module("fwpolicy.no_harm.logistic").LogisticRule}
-
-
 def _saved(record: Any) -> dict[str, Any]:
     kept = (field.name for field in fields(record) if field.metadata.get("saved", True))
     return {name: getattr(record, name) for name in kept}
@@ -96,10 +92,7 @@ def _flatten(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
         parts = {
             key: _flatten(part, f"{name}.{key}", arrays) for key, part in _saved(value).items()
         }
-        names = (
-            _NAMES if type(value) in _NAMES else {r: n for n, r in _with_logistic_rule().items()}
-        )
-        return {"record": names[type(value)], "fields": parts}
+        return {"record": _NAMES[type(value)], "fields": parts}
     if isinstance(value, dict):
         # Keys are the user's words, so arrays are named by position.
         items = enumerate(value.items())
@@ -121,8 +114,7 @@ def _rebuild(node: Any, archive: Archive, written: int) -> Any:
     if "map" in node:
         return rebuilt
     name = node["record"]
-    record = _RECORDS.get(name) or _with_logistic_rule()[name]
-    return record(**from_format_1(name, rebuilt) if written == 1 else rebuilt)
+    return _RECORDS[name](**from_format_1(name, rebuilt) if written == 1 else rebuilt)
 
 
 def _checked(result: Any) -> Result:

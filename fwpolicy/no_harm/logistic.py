@@ -1,34 +1,18 @@
 """The paper's equation 2: a logistic policy, optimised directly on estimated scores."""
 
-from dataclasses import dataclass
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 from jaxtyping import Array, Float
-from scipy.special import softmax
 
 from fwpolicy.forks import refuse_if_forked
 from fwpolicy.rules.design import Design, pad
+from fwpolicy.rules.logistic import LARGEST_LOGIT, LogisticRule
 
 _STEPS = 200
 _RATE = 1.0
-_LARGEST_LOGIT = 30.0
 _FINITE_MAXIMA = 1e-6, 1e6
-
-
-@dataclass(frozen=True)
-class LogisticRule:
-    """`ceiling` × expit(intercept + features·slopes), or × the softmax with several arms."""
-
-    intercepts: Float[np.ndarray, " treated_arms"]
-    slopes: Float[np.ndarray, "features treated_arms"]
-    ceiling: float
-
-    def chances(self, features: np.ndarray) -> Float[np.ndarray, "rows treated_arms"]:
-        logits = np.minimum(self.intercepts + features @ self.slopes, _LARGEST_LOGIT)
-        return self.ceiling * softmax(np.pad(logits, ((0, 0), (1, 0))), axis=1)[:, 1:]
 
 
 def optimise(
@@ -71,7 +55,7 @@ def _climb(
 
     def loss(theta: Array, benefits: Array, harms: Array, most: Array) -> Array:
         logits = jnp.matmul(theta, design.T, precision="highest")
-        odds = jnp.exp(jnp.minimum(logits, _LARGEST_LOGIT))
+        odds = jnp.exp(jnp.minimum(logits, LARGEST_LOGIT))
         chances = odds / (1 + odds.sum(axis=0))
         benefit, harm = (chances * benefits).sum(), (chances * harms).sum()
         # A loss is not scaled down, or the way to shrink it would be to do more harm.

@@ -9,11 +9,12 @@ from fwpolicy.diagnose import gather_facts
 from fwpolicy.fitted import Fitted
 from fwpolicy.inference.criteria import GAIN, HURT
 from fwpolicy.inference.measure import Policies
-from fwpolicy.no_harm.logistic import LogisticRule, optimise
+from fwpolicy.no_harm.logistic import optimise
 from fwpolicy.no_harm.scores import with_published_scores
 from fwpolicy.problem import Problem
 from fwpolicy.result import Limit, Result
 from fwpolicy.rules.lessons import observe
+from fwpolicy.rules.logistic import LogisticRule
 from fwpolicy.study.study import OUTCOME
 
 _RAISED = 1.1
