@@ -45,3 +45,16 @@ def test_counts_under_five_are_withheld(tmp_path):
     text = " ".join(str(loaded).split())
     assert "fewer than five adverse events" in text
     assert "Fewer than five rows lack a value for outcome" in text
+
+
+def test_a_column_that_the_policy_may_not_read_keeps_no_quantiles(tmp_path):
+    X, roles = registry()
+    fitted("sharp").save(tmp_path / "policy.fwp")
+    learned = fitted("sharp").fitted.study.encoder.columns[-1]
+    assert learned.name == "number"
+    assert not np.isin(learned.knots, numbers_in(tmp_path / "policy.fwp")).any()
+    with pytest.raises(ValueError, match="learned from these people"):
+        fw.evaluate(
+            fw.load(tmp_path / "policy.fwp"), X[200:], **{n: r[200:] for n, r in roles.items()}
+        )
+    assert fw.evaluate(fitted("sharp"), X, **roles).facts.held_out

@@ -14,7 +14,7 @@ from fwpolicy.inference.measure import Chances
 from fwpolicy.no_harm.uncertified import PaperRecipe
 from fwpolicy.nuisance.cross_fit import Nuisances
 from fwpolicy.study.encoding import Encoder
-from fwpolicy.study.fingerprint import Keys, outcome_sizes, row_keys
+from fwpolicy.study.fingerprint import Keys, outcome_sizes, row_keys, seen_through
 from fwpolicy.study.study import OUTCOME, Study
 from fwpolicy.study.table import Table, as_table
 
@@ -83,8 +83,7 @@ def find_overlap(given: Any, name: str, X: Any, study: Study) -> Overlap | None:
     fitted = getattr(given, "fitted", None)
     recognised = fingerprint.matches(features, arm, len(policy.arms), outcome)
     if fitted is not None:
-        own = fitted.study.features[:, fitted.study.encoder.select(fingerprint.encoder.names)[1]]
-        old = row_keys(*own.T, fitted.study.arm)
+        old = row_keys(*seen_through(fitted.study, fingerprint.encoder), fitted.study.arm)
         new, other_arm = (row_keys(*features.T, a) for a in (arm, (arm + 1) % len(policy.arms)))
         recognised = recognised or _recur(fitted.study, old, study, new, other_arm)
     if not recognised:

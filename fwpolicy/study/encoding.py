@@ -24,6 +24,7 @@ MAX_LEVELS = 5_000
 MAX_FEATURES = 2_000
 KEPT_LEVELS = 200
 _KNOTS = 64
+_LARGEST = float(np.finfo(np.float32).max)
 _NEGLIGIBLE = 0.001
 
 Encoded = tuple[Float[np.ndarray, "rows features"], Bool[np.ndarray, " rows"]]
@@ -31,7 +32,10 @@ Encoded = tuple[Float[np.ndarray, "rows features"], Bool[np.ndarray, " rows"]]
 
 @dataclass(frozen=True)
 class Number:
-    """A number mapped through its quantiles. A missing value sits at the mean rank."""
+    """A number mapped through its quantiles. A missing value sits at the mean rank.
+
+    With no quantiles, it is passed on as it is: that is enough for a fingerprint to hash.
+    """
 
     name: str
     knots: Float[np.ndarray, " knots"]
@@ -46,12 +50,18 @@ class Number:
     def width(self) -> int:
         return 1 + self.flags_missing
 
+    def bare(self) -> "Number":
+        """The column with nothing that was learned from its values."""
+        return Number(self.name, np.zeros(0), np.zeros(0), 0.0, False, self.dates, Extent())
+
     def read(self, column: object) -> Float[np.ndarray, " rows"]:
         return as_numbers(column, _describe(self.name))
 
     def encode(self, column: object) -> Encoded:
         values = self.read(column)
         missing = np.isnan(values)
+        if not len(self.knots):
+            return values.clip(-_LARGEST, _LARGEST)[:, None], missing
         ranks = np.where(missing, self.mean_rank, np.interp(values, self.knots, self.ranks))
         if self.flags_missing:
             return np.column_stack([ranks, missing]), np.zeros_like(missing)

@@ -7,13 +7,14 @@ about one person, and is unmistakable over a few hundred.
 """
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from jaxtyping import Float, Int, UInt8, UInt64
 
 from fwpolicy.study.disclosure import SMALLEST_GROUP
-from fwpolicy.study.encoding import Encoder
+from fwpolicy.study.encoding import Encoder, Number
 from fwpolicy.study.study import OUTCOME, Study
 
 _ROWS_PER_BIT = 4
@@ -69,9 +70,32 @@ class Fingerprint:
 
 
 def fingerprints(study: Study, encoder: Encoder) -> tuple[Fingerprint, ...]:
-    """One through every covariate and, if they are fewer, one through those of `encoder`."""
+    """One through every covariate and, if they are fewer, one through those of `encoder`.
+
+    Neither keeps the quantiles of a column that `encoder` does not read.
+    """
     views = dict.fromkeys([study.encoder.names, encoder.names])
-    return tuple(_fingerprint(study, names) for names in views)
+    read = set(encoder.names)
+
+    def view(names: tuple[str, ...]) -> Encoder:
+        whole = study.encoder.select(names)[0]
+        kept = (
+            c.bare() if isinstance(c, Number) and c.name not in read else c for c in whole.columns
+        )
+        return replace(whole, columns=tuple(kept))
+
+    return tuple(_fingerprint(study, view(names)) for names in views)
+
+
+def seen_through(study: Study, encoder: Encoder) -> Iterator[Float[np.ndarray, " rows"]]:
+    """Each feature that the encoder of one of a study's fingerprints makes of that study."""
+    positions, sources = {n: i for i, n in enumerate(study.encoder.names)}, study.encoder.sources
+    for column in encoder.columns:
+        i = positions[column.name]
+        if isinstance(column, Number) and not len(column.knots):
+            yield column.encode(study.covariates[:, i])[0][:, 0]
+        else:
+            yield from (study.features[:, j] for j in np.flatnonzero(sources == i))
 
 
 def outcome_sizes(study: Study) -> Float[np.ndarray, " rows"]:
@@ -93,9 +117,8 @@ def row_keys(*columns: np.ndarray, start: Keys | None = None) -> Keys:
     return keys
 
 
-def _fingerprint(study: Study, names: tuple[str, ...]) -> Fingerprint:
-    encoder, kept = study.encoder.select(names)
-    design = row_keys(*(study.features[:, i] for i in np.flatnonzero(kept)), study.arm)
+def _fingerprint(study: Study, encoder: Encoder) -> Fingerprint:
+    design = row_keys(*seen_through(study, encoder), study.arm)
     whole = row_keys(outcome_sizes(study), start=design)
     by_outcome = len(_voters(design)[0]) < study.rows / 2 and not study.responses[OUTCOME].bounded
     voters, twins = _voters(whole if by_outcome else design)
