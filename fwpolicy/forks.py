@@ -2,6 +2,12 @@
 
 import os
 import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 _inherited = False
 
@@ -24,3 +30,14 @@ def refuse_if_forked() -> None:
             "here. Start workers with 'spawn': use multiprocessing.get_context('spawn'), or give "
             "that to ProcessPoolExecutor as mp_context."
         )
+
+
+def needs_jax(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """The same check as a decorator. Above `jax.jit`, it also runs once the program is compiled."""
+
+    @wraps(function)
+    def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        refuse_if_forked()
+        return function(*args, **kwargs)
+
+    return checked

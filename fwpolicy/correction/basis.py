@@ -4,13 +4,18 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from fwpolicy.correction.evidence import ratio
+from fwpolicy.forks import needs_jax
+from fwpolicy.frank_wolfe.inputs import Numbers
 
 _MOST_SORTED = 16_384
+_SAMPLE = 1_000
 
 
+@needs_jax
 def cosine_basis(features: Float[ArrayLike, "n d"], degree: int = 3) -> Float[Array, "n p"]:
     """An intercept, then cos(πx) of every feature, then cos(2πx), and so on up to `degree`.
 
@@ -23,6 +28,21 @@ def cosine_basis(features: Float[ArrayLike, "n d"], degree: int = 3) -> Float[Ar
     while len(waves) <= degree:
         waves.append(2 * first * waves[-1] - waves[-2])
     return jnp.concatenate([jnp.ones((1, first.shape[1])), *waves[1 : degree + 1]]).T
+
+
+def keep_order(X: Numbers) -> Numbers:
+    """X in JAX's precision, with ranks for any column whose values that would merge."""
+    if not isinstance(X, np.ndarray):
+        return X
+    with np.errstate(over="ignore"):
+        rounded = X.astype(jnp.result_type(float))
+    sample = np.s_[:: 1 + len(X) // _SAMPLE]
+    before, after = (np.sort(each[sample], axis=0) for each in (X, rounded))
+    merged = (before[1:] > before[:-1]) & (after[1:] == after[:-1])
+    for j in np.flatnonzero(merged.any(axis=0)):
+        ranks = np.unique(X[:, j], return_inverse=True)[1]
+        rounded[:, j] = np.where(np.isnan(X[:, j]), np.nan, ranks)
+    return rounded
 
 
 def quantiles(X: Float[Array, "n d"], weights: Float[Array, " n"]) -> Float[Array, "n d"]:

@@ -10,12 +10,15 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from fwpolicy.correction import checks
-from fwpolicy.correction.basis import quantiles
+from fwpolicy.correction.basis import keep_order, quantiles
 from fwpolicy.correction.checks import checked
 from fwpolicy.correction.ep_learner import Correction, sieve
-from fwpolicy.forks import refuse_if_forked
+from fwpolicy.forks import needs_jax
+from fwpolicy.frank_wolfe.inputs import in_safe_range
 from fwpolicy.frank_wolfe.padding import pad, rows_to_hold
 from fwpolicy.frank_wolfe.sharding import with_automatic_sharding
+
+_GROUPS = 5
 
 
 class Corrected(eqx.Module):
@@ -35,6 +38,7 @@ class Corrected(eqx.Module):
         return self.adverse.contrast
 
 
+@needs_jax
 def correct(
     X: Float[ArrayLike, "n d"],
     *,
@@ -69,7 +73,6 @@ def correct(
             same number.
         size: Take this many basis columns, the intercept included, and do not cross-validate.
     """
-    refuse_if_forked()
     covariates = checked("X", X, checks.FINITE_OR_MISSING)
     if len(shape := covariates.shape) != 2 or not shape[0]:
         raise ValueError(f"`X` must have shape (rows, columns) and some rows, not {shape}.")
@@ -78,24 +81,25 @@ def correct(
     weights = checked("weights", np.ones(rows) if weights is None else weights, checks.WEIGHT, rows)
     checks.check_both_arms(treatment, weights)
     outcome_rule = checks.UNIT if bounded else checks.FINITE
+    outcome = checked("outcome", outcome, outcome_rule, rows)
+    checks.check_precision("outcome", outcome, weights)
+    propensity = checked("propensity", propensity, checks.CHANCE, rows, ())
     arrays: dict[str, Any] = dict(
         treatment=treatment,
-        responses=(
-            checked("outcome", outcome, outcome_rule, rows),
-            checked("adverse", adverse, checks.UNIT, rows),
-        ),
+        responses=(outcome, checked("adverse", adverse, checks.UNIT, rows)),
         means=(
             checked("outcome_means", outcome_means, outcome_rule, pairs),
             checked("adverse_means", adverse_means, checks.UNIT, pairs),
         ),
-        propensity=checked("propensity", propensity, checks.CHANCE, rows, ()),
-        weights=weights,
-        groups=None if groups is None else checked("groups", groups, checks.FOLD, rows),
+        inverse_chance=checks.inverse_chances(treatment, propensity, weights),
+        weights=in_safe_range(weights),
+        groups=None if groups is None else checked("groups", groups, checks.FOLD, rows) % _GROUPS,
     )
+    covariates, dtype = keep_order(covariates), jnp.result_type(float)
     # Rows of weight 0 fill up to a size that is likely to be compiled already.
-    held = rows_to_hold(covariates, *(array for array in jax.tree.leaves(arrays) if array.ndim))
+    held = rows_to_hold(covariates, *jax.tree.leaves(arrays))
     padded = jax.tree.map(
-        lambda a: pad(a, (held, *a.shape[1:])) if a.ndim else a, [covariates, arrays]
+        lambda a: pad(a.astype(dtype), (held, *a.shape[1:])), [covariates, arrays]
     )
     both = with_automatic_sharding(
         lambda X, rest: _correct(X, **rest, bounded=bounded, size=size), *padded
@@ -110,14 +114,13 @@ def _correct(
     *,
     responses: tuple[Float[Array, " n"], Float[Array, " n"]],
     means: tuple[Float[Array, "n 2"], Float[Array, "n 2"]],
-    propensity: Float[Array, " #n"],
+    inverse_chance: Float[Array, " n"],
     weights: Float[Array, " n"],
     groups: Float[Array, " n"] | None,
     bounded: bool | Bool[Array, ""] | None,
     size: int | None,
 ) -> tuple[Correction, Correction]:
     features, treated = quantiles(X, weights), treatment == 1
-    inverse_chance = 1 / jnp.where(treated, propensity, 1 - propensity)
     if bounded is None:
         fits = checks.BINARY.holds(responses[0]) & checks.UNIT.holds(means[0]).all(axis=1)
         bounded = jnp.all(fits | (weights == 0))
@@ -132,6 +135,7 @@ def _correct(
             weights=weights,
             bounded=bounded,
             groups=None if groups is None else groups.astype(int),
+            n_groups=_GROUPS,
             size=size,
         )
 

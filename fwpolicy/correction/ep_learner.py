@@ -19,6 +19,7 @@ from fwpolicy.correction.evidence import (
 )
 from fwpolicy.correction.fluctuation import fluctuate
 from fwpolicy.correction.selection import select
+from fwpolicy.forks import needs_jax
 from fwpolicy.frank_wolfe.rows import inner
 
 
@@ -43,6 +44,7 @@ class Correction(eqx.Module):
         return difference(self.means)
 
 
+@needs_jax
 @partial(jax.jit, static_argnames=("n_groups", "size", "max_size", "degree"))
 def sieve(
     features: Float[ArrayLike, "n d"],

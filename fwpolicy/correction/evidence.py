@@ -6,6 +6,8 @@ import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float
 
+from fwpolicy.frank_wolfe.inputs import in_safe_range
+
 Direction: TypeAlias = Float[ArrayLike, "#n 2"] | tuple[float, float]
 #: The derivative of `treated mean - control mean` with respect to each arm's mean.
 DIFFERENCE = (-1.0, 1.0)
@@ -61,7 +63,9 @@ def as_arrays(
     means = jnp.asarray(means, float)
     return (
         means,
-        jnp.ones(len(means)) if weights is None else jnp.asarray(weights, float),
+        jnp.ones(len(means))
+        if weights is None
+        else jnp.asarray(in_safe_range(jnp.asarray(weights, float))),
         jnp.broadcast_to(jnp.asarray(direction, float), means.shape),
         jnp.asarray(bounded, bool),
     )

@@ -18,6 +18,7 @@ from fwpolicy.correction.evidence import (
     ratio,
     slope,
 )
+from fwpolicy.forks import needs_jax
 from fwpolicy.frank_wolfe.linalg import solve_positive
 from fwpolicy.frank_wolfe.rows import matmul
 
@@ -39,6 +40,7 @@ class Fluctuation(eqx.Module):
     """Whether the estimating equations were solved within the limit on Newton steps."""
 
 
+@needs_jax
 @jax.jit
 def fluctuate(
     columns: Float[ArrayLike, "n k"],

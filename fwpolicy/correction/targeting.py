@@ -10,6 +10,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from fwpolicy.correction.evidence import DIFFERENCE, Direction, as_arrays, difference, ratio
 from fwpolicy.correction.fluctuation import fluctuate
+from fwpolicy.forks import needs_jax
 
 Rows: TypeAlias = Float[Array, " n"]
 Means: TypeAlias = Float[Array, "n 2"]
@@ -41,6 +42,7 @@ def _differences(outcome_means: Means, adverse_means: Means) -> tuple[Rows, Rows
     return difference(outcome_means), difference(adverse_means)
 
 
+@needs_jax
 def target(
     minimise: Callable[[Rows, Rows], Rows],
     link: Callable[[Rows], Rows],

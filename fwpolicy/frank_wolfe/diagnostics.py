@@ -24,7 +24,7 @@ class Status(enum.IntEnum):
     INVALID_INPUT = 0
     """A traced argument was out of range, which a concrete one would have raised for."""
     NOT_FINITE = 1
-    """The arithmetic overflowed: rescale the contrasts or λ."""
+    """The arithmetic overflowed or underflowed: rescale the contrasts or λ."""
     OUT_OF_ROUNDS = 2
     """The oracle still sees a way down: more rounds should help."""
     STATIONARY = 3
@@ -70,16 +70,25 @@ def diagnose(
         ideal = objective.row_minimiser()
         least = objective.change(ideal)
         excess = rows.mean(objective.change(psi) - least)
-        size = rows.mean(jnp.abs(ideal) * (jnp.abs(objective.benefit) + jnp.abs(objective.cost)))
-        allowed = _ROUNDING * jnp.finfo(psi.dtype).eps * size - tolerance * rows.mean(least)
+        contrast, floats = (
+            jnp.abs(objective.benefit) + jnp.abs(objective.cost),
+            jnp.finfo(psi.dtype),
+        )
+        size = rows.mean(jnp.abs(ideal) * contrast)
+        allowed = _ROUNDING * floats.eps * size - tolerance * rows.mean(least)
         status = jnp.where(gap <= allowed, Status.STATIONARY.value, Status.OUT_OF_ROUNDS.value)
         status = jnp.where(excess <= allowed, Status.OPTIMAL.value, status)
+        # The oracle squares the contrasts. Where tiny ones vanish, so does the excess.
+        largest = jnp.max(contrast, axis=1)
+        vanishes = (largest > 0) & (largest < (floats.tiny / floats.eps) ** 0.5)
+        overflows = (largest > floats.max**0.5) & (excess > allowed)
+        sound = jnp.isfinite(gap + excess + allowed) & ~vanishes & ~overflows
         return Diagnostics(
             risk=rows.mean(objective.risk(psi)),
             harm=rows.mean(link(psi, objective.beta) * harm),
             gap=jnp.maximum(gap, 0),
             excess=jnp.maximum(excess, 0),
-            status=jnp.where(jnp.isfinite(gap + excess + allowed), status, Status.NOT_FINITE.value),
+            status=jnp.where(sound, status, Status.NOT_FINITE.value),
         )
 
     return map_lanes(measure, lanes, rows, state.coefficients)

@@ -11,6 +11,16 @@ from fwpolicy.forks import refuse_if_forked
 
 Numbers = np.ndarray | jax.Array
 
+_LIGHTEST, _HEAVIEST = 1e-9, 1e9
+
+
+def in_safe_range(weights: Numbers) -> Numbers:
+    """Weights in the same ratios, whose sums neither overflow nor vanish. Ordinary ones stay."""
+    module = np if isinstance(weights, np.ndarray) else jnp
+    top = weights.max(initial=0)
+    top = module.where(top > 0, top.clip(np.finfo(weights.dtype).tiny), 1)
+    return weights * (top.clip(_LIGHTEST, _HEAVIEST) / top)
+
 
 class Checks:
     """Reads arguments. `passed` gathers the conditions that tracing leaves undecided."""
@@ -55,7 +65,9 @@ class Checks:
 
     def row_weights(self, name: str, value: Any, n: int) -> Numbers:
         """Non-negative weights for `n` rows, all 1 by default."""
-        array = self.per_row(name, np.ones(n) if value is None else value, n)
+        array = _as_real(name, np.ones(n) if value is None else value, self.dtype)
+        with np.errstate(invalid="ignore"):  # An infinite weight is refused next.
+            array = self.per_row(name, in_safe_range(array), n)
         self.require(array >= 0, f"`{name}` must not be negative.")
         self.require(array.max() > 0, f"`{name}` must not all be 0.")
         return array

@@ -17,7 +17,7 @@ from fwpolicy.frank_wolfe.objective import Lanes
 from fwpolicy.frank_wolfe.padding import pad, padded_size, rows_to_hold
 from fwpolicy.frank_wolfe.rounds import run
 from fwpolicy.frank_wolfe.rows import Rows, matmul
-from fwpolicy.frank_wolfe.scaling import Scaling, find_origin, from_origin
+from fwpolicy.frank_wolfe.scaling import Scaling, find_exponents, find_origin, from_origin, rescale
 from fwpolicy.frank_wolfe.settings import Settings, Step
 from fwpolicy.frank_wolfe.sharding import with_automatic_sharding
 from fwpolicy.frank_wolfe.starts import Survey
@@ -36,7 +36,7 @@ class Path(eqx.Module):
         excess: L less its row-by-row minimum. No ψ in [-1, 1] improves on L by more.
         status: values of `Status`.
         thetas, coefficients: the compact form of `atoms` and `weights`, with signed weights.
-        origin, scaling: the two stages of `features`.
+        exponents, origin, scaling: the three stages of `features`.
     """
 
     betas: Float[Array, " betas"]
@@ -49,6 +49,7 @@ class Path(eqx.Module):
     status: Int[Array, "betas lambdas"]
     thetas: Float[Array, "atoms d+1"]
     coefficients: Float[Array, "betas lambdas atoms"]
+    exponents: Int[Array, " d"]
     origin: Float[Array, "2 d"]
     scaling: Scaling
 
@@ -93,7 +94,7 @@ class Path(eqx.Module):
         X, d = Checks().matrix("X", X), self.origin.shape[1]
         if X.shape[1] != d:
             raise ValueError(f"`X` has {X.shape[1]} columns, but the path was solved with {d}.")
-        return from_origin(X, self.origin)
+        return from_origin(rescale(X, self.exponents), self.origin)
 
 
 def solve(
@@ -144,6 +145,8 @@ def solve(
     max_harm, tolerance = checks.scalar("max_harm", max_harm), checks.scalar("tolerance", tolerance)
     checks.require(tolerance >= 0, "`tolerance` must not be negative.")
 
+    exponents = find_exponents(X)
+    X = rescale(X, exponents)
     origin = find_origin(X, weights, checks.dtype)
     size = rows_to_hold(X, benefit, harm, weights)
     X = pad(from_origin(X, origin), (size, padded_size(d + 1) - 1))
@@ -161,6 +164,7 @@ def solve(
     return dataclasses.replace(
         path,
         thetas=path.thetas[:, : d + 1],
+        exponents=jnp.asarray(exponents),
         origin=jnp.asarray(origin),
         scaling=jax.tree.map(lambda leaf: leaf[:d], path.scaling),
     )
@@ -205,6 +209,7 @@ def _solve(
         status=on_grid(found.status, Status.INVALID_INPUT.value),
         thetas=rows.for_features(state.dictionary.thetas),
         coefficients=on_grid(state.coefficients),
+        exponents=jnp.zeros(X.shape[1], jnp.int32),
         origin=jnp.zeros((2, X.shape[1]), X.dtype),
         scaling=scaling,
     )

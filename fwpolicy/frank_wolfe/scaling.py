@@ -12,6 +12,7 @@ from fwpolicy.frank_wolfe.inputs import Numbers
 _MIDDLE, _MOST = 0.49987, 0.74987
 _LARGEST = 1e12  # keeps xθ finite
 _SAMPLE = 1_000
+_SAFE_EXPONENTS = -60, 100  # of 2: differences and reciprocals of such values fit in float32
 
 
 class Scaling(eqx.Module):
@@ -31,6 +32,21 @@ class Scaling(eqx.Module):
     def __call__(self, X: Float[Array, "n d"]) -> Float[Array, "n d+1"]:
         scaled = jnp.clip((X - self.centre) / self.spread, -_LARGEST, _LARGEST)
         return jnp.pad(scaled, ((0, 0), (1, 0)), constant_values=1)
+
+
+def find_exponents(X: Numbers) -> Numbers:
+    """For each column, the power of 2 that brings it into a safe range: all but always 0."""
+    module = np if isinstance(X, np.ndarray) else jnp
+    exponents = module.frexp(module.abs(X).max(axis=0))[1]
+    return exponents.clip(*_SAFE_EXPONENTS) - exponents
+
+
+def rescale(X: Numbers, exponents: Numbers) -> Numbers:
+    """X times those powers of 2, which is exact."""
+    if isinstance(exponents, jax.core.Tracer):
+        return jnp.ldexp(X, exponents)
+    module = np if isinstance(X, np.ndarray) else jnp
+    return module.ldexp(X, np.asarray(exponents)) if np.any(np.asarray(exponents)) else X
 
 
 def find_origin(X: Numbers, weights: Numbers, dtype: np.dtype) -> Float[np.ndarray, "2 d"]:

@@ -117,6 +117,22 @@ def test_quantiles_of_many_rows_are_within_sampling_error(pattern):
     np.testing.assert_allclose(mapped, (ranks - 0.5) / np.isfinite(ranks).sum(axis=0), atol=0.02)
 
 
+@pytest.mark.parametrize(("factor", "offset"), [(1e-60, 0), (1e60, 0), (1, 1e9)])
+def test_covariates_keep_their_order_beyond_float32(study, arguments, factor, offset):
+    given = arguments(study)
+    moved = fw.correct(**given | {"X": factor * study.X + offset})
+    np.testing.assert_allclose(moved.benefit, fw.correct(**given).benefit, atol=1e-3)
+
+
+@pytest.mark.parametrize(("extreme", "plain"), [(1e36, 1e6), (1e300, 1e6), (1e-300, 1e-6)])
+def test_extreme_weights_give_the_limit_of_ordinary_ones(study, arguments, extreme, plain):
+    weights = 1 + study.X[:, 0]
+    found, limit = (fw.correct(**arguments(study), weights=w * weights) for w in (extreme, plain))
+    assert found.outcome.solved
+    assert found.outcome.size == limit.outcome.size
+    np.testing.assert_allclose(found.benefit, limit.benefit, atol=1e-3)
+
+
 @pytest.mark.parametrize(
     ("name", "spoil", "cause"),
     [
@@ -127,6 +143,10 @@ def test_quantiles_of_many_rows_are_within_sampling_error(pattern):
         ("treatment", np.ones_like, "both arms"),
         ("outcome", lambda y: y[1:], "shape"),
         ("outcome", lambda y: y * np.nan, "finite"),
+        ("outcome", lambda y: y * 1e50, "finite"),
+        ("outcome", lambda y: y * 1e-50, "rescaled"),
+        ("outcome", lambda y: y + 1e9, "centred"),
+        ("propensity", lambda _: 1e-50, "at least"),
         ("adverse", lambda event: 2 * event, "between 0 and 1"),
         ("outcome_means", np.transpose, "shape"),
         ("adverse_means", np.negative, "between 0 and 1"),

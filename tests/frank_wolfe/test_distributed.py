@@ -27,16 +27,18 @@ def learn(X, treatment, outcome, adverse, propensity):
         outcome_means=means, adverse_means=means, propensity=propensity, size=4,
     )
     path = fw.solve(X, benefit=fixed.benefit, harm=fixed.harm, lambdas=[0, 1, 2])
-    return fixed.harm.std(), path.lagrangian
+    return fixed.harm.std(), path.lagrangian, path.lagrangian - path.excess
 
 
 rows = NamedSharding(jax.make_mesh((2,), ("rows",)), PartitionSpec("rows"))
 own = [part[506 * rank : 506 * (rank + 1)].astype(np.float32) for part in whole]
-spread, lagrangian = learn(*(jax.make_array_from_process_local_data(rows, part) for part in own))
+shared = learn(*(jax.make_array_from_process_local_data(rows, part) for part in own))
 alone = learn(*whole)
 assert alone[0] > 0.05
-np.testing.assert_allclose(spread, alone[0], rtol=1e-3)
-np.testing.assert_allclose(lagrangian, alone[1], atol=1e-4)
+np.testing.assert_allclose(shared[0], alone[0], rtol=1e-3)
+# Rounding can send the oracle to other atoms, so L agrees only to the solver's accuracy.
+np.testing.assert_allclose(shared[1], alone[1], atol=1e-3)
+np.testing.assert_allclose(shared[2], alone[2], atol=1e-4)
 """
 
 

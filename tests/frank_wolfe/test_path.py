@@ -37,8 +37,13 @@ def atom_values(path):
 
 
 def assert_same_solution(psi, other):
-    """The oracle's choices can turn on rounding, so runs agree to the solver's accuracy."""
-    assert np.sqrt(np.mean((np.asarray(psi) - np.asarray(other)) ** 2)) < 0.015
+    """The oracle's choices turn on rounding, so runs share only the solver's accuracy: 0.001 in L.
+
+    L is strongly convex in ψ, so that also bounds their distance.
+    """
+    at = LAMBDAS[:, None], BETAS[:, None, None]
+    first, second = (terms(np.asarray(each, float), *at).mean(axis=-1) for each in (psi, other))
+    assert np.abs(first - second).mean() < 0.001
 
 
 @pytest.fixture(scope="module")
@@ -135,22 +140,52 @@ def test_status_is_stationary_where_the_hull_is_the_limit():
     np.testing.assert_allclose(path.excess[0, 0], np.var(BENEFIT - HARM / 4), atol=1e-4)
 
 
-@pytest.mark.parametrize(("factor", "offset"), [(1e6, -3e5), (1e-12, 0), (1, 1e9), (1e7, 1.7e18)])
-def test_units_do_not_matter(factor, offset):
-    """Rounding sends two runs by different atoms, so both are run until they near the optimum."""
+@pytest.mark.parametrize(
+    ("factor", "offset"),
+    [(1e6, -3e5), (1e-12, 0), (1, 1e9), (1e7, 1.7e18), (1e-300, 0), (1e-40, 0), (6e38, -3e38)],
+)
+def test_units_do_not_matter(path, factor, offset):
     moved = factor * X + offset
-    assert_same_solution(solve(moved, rounds=14).psi(moved), solve(rounds=14).psi(X))
+    assert_same_solution(solve(moved).psi(moved), path.psi(X))
 
 
-@pytest.mark.parametrize(("x64", "rounds", "error"), [(False, None, 1e-3), (True, 2, 1e-8)])
-def test_a_weight_of_two_is_a_repeated_row(x64, rounds, error):
-    """Over a short run in float64, rounding has no time to grow, and the two agree closely."""
+def test_the_units_of_a_jax_array_do_not_matter(path):
+    moved = jnp.asarray(6e38 * X - 3e38)
+    assert_same_solution(solve(moved).psi(moved), path.psi(X))
+
+
+@pytest.mark.parametrize(
+    ("module", "size"), [(np, 1e-300), (np, 1e36), (np, 1e300), (jnp, 1e-37), (jnp, 1e38)]
+)
+def test_only_the_ratios_of_weights_matter(module, size):
+    weights = 1 + 2 * X[:, 0]
+    assert_same_problem(solve(weights=module.asarray(size * weights)), solve(weights=weights))
+
+
+def assert_same_problem(path, other):
+    """The lower bounds owe nothing to the oracle, so they agree to rounding."""
+    bounds = (each.lagrangian - each.excess for each in (path, other))
+    np.testing.assert_allclose(*bounds, atol=1e-5)
+    assert (np.array([path.status, other.status]) == Status.OPTIMAL).all()
+
+
+@pytest.mark.parametrize("size", [1e-30, 1e-18, 1e25])
+def test_contrasts_that_float32_cannot_square_are_flagged(size):
+    assert (solve(benefit=size * BENEFIT, harm=0 * HARM).status == Status.NOT_FINITE).all()
+
+
+def test_a_weight_of_two_is_a_repeated_row():
     counts = np.where(X[:, 0] > 0.6, 2, X[:, 1] > 0.7)
     rows = np.repeat(np.arange(N), counts)
-    with jax.enable_x64(x64):
-        weighted = solve(weights=counts, rounds=rounds)
-        repeated = solve(X[rows], benefit=BENEFIT[rows], harm=HARM[rows], rounds=rounds)
-    np.testing.assert_allclose(weighted.lagrangian, repeated.lagrangian, atol=error)
+
+    def both(**options):
+        repeated = solve(X[rows], benefit=BENEFIT[rows], harm=HARM[rows], **options)
+        return solve(weights=counts, **options), repeated
+
+    assert_same_problem(*both())
+    with jax.enable_x64():  # Over a short run in float64, rounding has no time to grow.
+        weighted, repeated = both(rounds=2)
+    np.testing.assert_allclose(weighted.lagrangian, repeated.lagrangian, atol=1e-8)
 
 
 def test_outliers_skew_and_constant_columns_do_little_harm():
@@ -160,7 +195,8 @@ def test_outliers_skew_and_constant_columns_do_little_harm():
     awkward[:, 3] = 7
     awkward[:, 4] = np.exp(30 * X[:, 4])
     awkward[:, 5] = X[:, 5] > 0.995
-    assert solve(awkward).excess.mean() < 0.01
+    # Rounding alone moves this excess by thousandths. Ignoring every column would leave 0.2.
+    assert solve(awkward).excess.mean() < solve(np.ones((N, 3))).excess.mean() / 10
 
 
 @pytest.mark.parametrize("order", ["rising", "shuffled", "spoilt"])
@@ -172,11 +208,14 @@ def test_a_fine_grid_gives_each_point_its_own_answer(order):
     if order == "spoilt":
         lambdas[40] = 3e38
     path = solve(lambdas=lambdas, betas=[0, 2])
-    for point in [(0, 41), (1, 0), (1, 41), (1, 88)]:
-        ours, _, least = refit_with_scipy(path, point)
-        # The refit stops at a fall of 1e-4, with steps shortened by the curvature.
-        curvature = 1 + path.betas[point[0]] * lambdas[point[1]] * HARM.max() / 8
-        assert ours == pytest.approx(least, abs=1e-4 * float(curvature))
+    second, third = np.argsort(lambdas)[1:3]  # Here a neighbour's answer is far outside the bound.
+    for point in [(0, 41), (1, 0), (1, 41), (1, 88), (0, second), (0, third)]:
+        ours, gradient, least = refit_with_scipy(path, point)
+        # The refit stops at a fall of 1e-4. Its steps are damped by the curvature and by ADMM's
+        # penalty, 3 times the steepest slope, so what is left can be that many times more.
+        curvature = 1 + float(path.betas[point[0]]) * lambdas[point[1]] * HARM.max() / 8
+        damping = curvature + 3 * np.abs(gradient).max()
+        assert ours == pytest.approx(least, abs=1e-4 * damping)
 
 
 def test_psi_at_chosen_points(path):
@@ -232,6 +271,7 @@ def test_jit_and_vmap_match_the_plain_call_and_flag_bad_input(path):
         ("X", [["a", "b"]], "real numbers"),
         ("benefit", BENEFIT[1:], "each row"),
         ("benefit", BENEFIT + 1j, "real numbers"),
+        ("weights", np.full(N, np.inf), "infinity"),
         ("harm", np.full(N, np.nan), "NaN"),
         ("weights", -np.ones(N), "negative"),
         ("weights", np.zeros(N), "all be 0"),

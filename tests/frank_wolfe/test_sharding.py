@@ -32,8 +32,12 @@ single = solve(X, benefit, harm)
 
 
 def check(path, rows):
-    np.testing.assert_allclose(path.lagrangian, single.lagrangian, atol=1e-4)
-    assert np.std(np.asarray(path.psi(rows)) - np.asarray(single.psi(X))) < 0.01
+    # Sums in another order can send the oracle to other atoms. The lower bound owes it nothing.
+    bounds = (np.asarray(each.lagrangian - each.excess) for each in (path, single))
+    np.testing.assert_allclose(*bounds, atol=1e-5)
+    assert np.mean(np.asarray(path.excess)) < 1e-3
+    psi = np.asarray(path.psi(rows), float)
+    np.testing.assert_allclose(path.risk, np.mean(psi * (psi - 2 * benefit), axis=-1), atol=1e-5)
 
 
 data = shard(AxisType.Explicit)
