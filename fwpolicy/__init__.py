@@ -7,31 +7,30 @@ line starts without JAX.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fwpolicy import forks  # noqa: F401  It must be watching before the process forks.
+from fwpolicy.runtime import forks  # noqa: F401  It must be watching before the process forks.
 
 if TYPE_CHECKING:
     from fwpolicy import correction, datasets, plots
-    from fwpolicy.adverse import fit
+    from fwpolicy.api.evaluation import evaluate, share_hurt
+    from fwpolicy.api.fit import fit
+    from fwpolicy.api.no_harm import fit_no_harm
+    from fwpolicy.api.result import Result, load
     from fwpolicy.correction import correct
-    from fwpolicy.evaluation import evaluate, share_hurt
     from fwpolicy.frank_wolfe import solve
     from fwpolicy.inference.measure import Estimate
-    from fwpolicy.no_harm import fit_no_harm
-    from fwpolicy.policy import Policy, UnfamiliarValuesWarning
-    from fwpolicy.result import Result
-    from fwpolicy.storage import load
+    from fwpolicy.policies.policy import Policy, UnfamiliarValuesWarning
 
 _HOMES = {
     "Estimate": "inference.measure",
-    "Policy": "policy",
-    "Result": "result",
-    "UnfamiliarValuesWarning": "policy",
+    "Policy": "policies.policy",
+    "Result": "api.result",
+    "UnfamiliarValuesWarning": "policies.policy",
     "correct": "correction",
-    "evaluate": "evaluation",
-    "fit": "adverse",
-    "fit_no_harm": "no_harm",
-    "share_hurt": "evaluation",
-    "load": "storage",
+    "evaluate": "api.evaluation",
+    "fit": "api.fit",
+    "fit_no_harm": "api.no_harm",
+    "share_hurt": "api.evaluation",
+    "load": "api.result",
     "solve": "frank_wolfe",
 }
 __all__ = [

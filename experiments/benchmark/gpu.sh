@@ -4,6 +4,6 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 python -c 'import jax; assert jax.default_backend() == "gpu", "JAX finds no GPU"'
 export XLA_PYTHON_CLIENT_PREALLOCATE=false
-python -m pytest tests/test_gpu.py
+python -m pytest tests/api/test_gpu.py
 python -m experiments.benchmark.solver --large
 python -m experiments.benchmark

@@ -11,15 +11,15 @@ import fwpolicy as fw
 from experiments import truth
 from experiments.runner import Rows
 from experiments.scenarios import SCENARIOS
+from fwpolicy.api.fitted import Fitted, score_study
+from fwpolicy.api.flow import solve_folds
 from fwpolicy.datasets import Simulation
-from fwpolicy.fitted import Fitted, score_study
-from fwpolicy.flow import solve_folds
 from fwpolicy.inference.certificate import walk
 from fwpolicy.nuisance.default_learner import fit_default
 from fwpolicy.nuisance.terms import expand
-from fwpolicy.rules.lessons import prepare_lessons
-from fwpolicy.rules.sharp import find_switches
-from fwpolicy.rules.sharp_path import CEILING, Rankings, SharpPath
+from fwpolicy.policies.contrasts import prepare_lessons
+from fwpolicy.policies.sharp.path import CEILING, Rankings, SharpPath
+from fwpolicy.policies.sharp.rule import find_switches
 from fwpolicy.study.table import as_table
 
 SCORED_ROWS = 2**14

@@ -8,9 +8,9 @@ import numpy as np
 from experiments.no_harm.outcomes import COSTS, REWARDS, best_gain, realise
 from experiments.runner import Rows
 from fwpolicy import fit_no_harm
-from fwpolicy.flow import solve_folds
-from fwpolicy.no_harm.problem import read_no_harm_problem
+from fwpolicy.api.flow import solve_folds
 from fwpolicy.nuisance.cross_fit import Nuisances
+from fwpolicy.problem.no_harm import read_no_harm_problem
 from fwpolicy.study.study import OUTCOME
 
 DEFAULT, TRUE_MODELS = "fwpolicy", "fwpolicy, true outcome models"

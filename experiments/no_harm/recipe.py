@@ -9,8 +9,8 @@ from experiments.no_harm.outcomes import COSTS, REWARDS, realise
 from experiments.runner import Rows
 from fwpolicy.inference.criteria import Criterion
 from fwpolicy.inference.scores import Observations
-from fwpolicy.no_harm.logistic import optimise
-from fwpolicy.no_harm.scores import ESTIMATORS, published_scores
+from fwpolicy.policies.logistic.optimise import optimise
+from fwpolicy.problem.published_scores import ESTIMATORS, published_scores
 from fwpolicy.study.study import OUTCOME
 
 NAIVE, WITH_U, WITH_W = METHODS = ("Naive", "No-Harm (u)", "No-Harm (w)")

@@ -15,8 +15,8 @@ from fwpolicy.datasets import simulate
 from fwpolicy.inference.criteria import Criterion
 from fwpolicy.inference.measure import measure
 from fwpolicy.inference.scores import Observations, make_scores
-from fwpolicy.no_harm.logistic import optimise
-from fwpolicy.no_harm.scores import published_scores
+from fwpolicy.policies.logistic.optimise import optimise
+from fwpolicy.problem.published_scores import published_scores
 from fwpolicy.study.study import OUTCOME
 
 CONFIDENCE = 0.95

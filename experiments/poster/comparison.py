@@ -7,7 +7,7 @@ from experiments import runner
 from experiments.poster.bars import draw_bars
 from experiments.poster.setting import Setting, fit, refit, score
 from experiments.scenarios import SCENARIOS
-from fwpolicy.plots.canvas import BLUE, GREY, add_legend, arm_colour, label, panels
+from fwpolicy.report.plots.canvas import BLUE, GREY, add_legend, arm_colour, label, panels
 
 _METHODS = {"smooth": arm_colour(2), "sharp": BLUE, "EconML": GREY}
 

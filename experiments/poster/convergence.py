@@ -13,7 +13,7 @@ import fwpolicy as fw
 from experiments.poster.setting import BETA, LAMBDAS, Setting, scaled_benefit
 from fwpolicy.datasets import Simulation
 from fwpolicy.frank_wolfe.settings import Step
-from fwpolicy.plots.canvas import BLUE, GREY, RED, add_legend, label, panels
+from fwpolicy.report.plots.canvas import BLUE, GREY, RED, add_legend, label, panels
 
 _SCENARIOS = ("poster", "threshold")
 _STEPS = {"textbook": (RED, "textbook, 2/(k + 2)"), "corrective": (BLUE, "fully corrective")}

@@ -13,9 +13,9 @@ from experiments import truth
 from experiments.poster.bars import draw_bars
 from experiments.poster.published import true_terms
 from experiments.poster.setting import BETA, LAMBDAS, Setting, fit, refit, score
-from fwpolicy.fitted import Fitted
-from fwpolicy.plots.canvas import BLUE, GREY, add_legend, arm_colour, label, panels
-from fwpolicy.rules.smooth_path import SmoothPath
+from fwpolicy.api.fitted import Fitted
+from fwpolicy.policies.smooth.path import SmoothPath
+from fwpolicy.report.plots.canvas import BLUE, GREY, add_legend, arm_colour, label, panels
 
 _SCENARIO = "binary"
 _LEARNERS = {

@@ -11,7 +11,7 @@ import fwpolicy as fw
 from experiments.poster.setting import BETA, LAMBDAS, Setting, fit, scaled_benefit
 from fwpolicy.datasets import Simulation
 from fwpolicy.frank_wolfe import Path, link
-from fwpolicy.plots.canvas import BLUE, GREY, INK, RED, add_legend, label, panels
+from fwpolicy.report.plots.canvas import BLUE, GREY, INK, RED, add_legend, label, panels
 from fwpolicy.study.study import OUTCOME
 
 _SHOWN_LAMBDAS = (0.0, 3.0, 8.0)

@@ -8,9 +8,9 @@ import numpy as np
 import fwpolicy as fw
 from experiments import truth
 from experiments.scenarios import MAIN
+from fwpolicy.api.fitted import Fitted
+from fwpolicy.api.flow import solve_folds
 from fwpolicy.datasets import Simulation
-from fwpolicy.fitted import Fitted
-from fwpolicy.flow import solve_folds
 from fwpolicy.frank_wolfe.settings import Step
 
 BETA = 0.05

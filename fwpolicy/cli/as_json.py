@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from fwpolicy.report.tree_text import describe_tree
-from fwpolicy.result import Result
+from fwpolicy.api.result import Result
+from fwpolicy.report.wording import describe_tree
 
 
 def show_json(document: Mapping[str, Any]) -> None:

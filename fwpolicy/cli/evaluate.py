@@ -4,11 +4,11 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from fwpolicy.api.evaluation import evaluate
 from fwpolicy.cli.as_json import records, show_json
 from fwpolicy.cli.console import show
 from fwpolicy.cli.folder import load_result
 from fwpolicy.cli.study import find_arm, name_arms, open_study, read_arguments, read_arms
-from fwpolicy.evaluation import evaluate
 from fwpolicy.files import Values
 
 _COLUMN, _ALL = "column=", "all="

@@ -3,10 +3,10 @@
 from argparse import Namespace
 from collections.abc import Mapping
 
+from fwpolicy.api.result import Result
 from fwpolicy.cli.as_json import describe_result, show_json
 from fwpolicy.cli.console import note, show
 from fwpolicy.cli.folder import NAMES, write_folder
-from fwpolicy.result import Result
 
 
 def finish(

@@ -4,16 +4,16 @@ import sys
 from argparse import Namespace
 from typing import Any
 
-from fwpolicy.adverse import fit
+from fwpolicy.api.fit import fit
+from fwpolicy.api.no_harm import fit_no_harm
+from fwpolicy.api.simplify import MAX_DEPTH
 from fwpolicy.cli.cache import keep_compiled_programs
 from fwpolicy.cli.columns import expand, pairs
 from fwpolicy.cli.finish import finish
 from fwpolicy.cli.folder import NAMES, check_free
 from fwpolicy.cli.study import open_study, read_arguments
 from fwpolicy.files import Sheet
-from fwpolicy.no_harm.fit import fit_no_harm
-from fwpolicy.problem import read_share
-from fwpolicy.simplify import MAX_DEPTH
+from fwpolicy.problem.problem import read_share
 
 
 def run(options: Namespace) -> None:

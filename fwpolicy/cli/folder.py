@@ -4,9 +4,8 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from fwpolicy.atomic import replacing_all
-from fwpolicy.result import Result
-from fwpolicy.storage import load
+from fwpolicy.api.result import Result, load
+from fwpolicy.io.atomic import replacing_all
 
 RESULT = "result.fwp"
 NAMES = ("report.html", "summary.txt", "frontier.png", "frontier.csv", RESULT)
@@ -32,8 +31,8 @@ def write_folder(
     """Every file takes its earlier one's place, or none does."""
     from fwpolicy import plots
     from fwpolicy.files import encode_table
-    from fwpolicy.plots.export import export
     from fwpolicy.report.page import render
+    from fwpolicy.report.plots.export import export
 
     contents = {
         "report.html": render(result, about).encode(),

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fwpolicy.atomic import replacing
 from fwpolicy.cli.as_json import show_json
 from fwpolicy.cli.columns import open_file
 from fwpolicy.cli.console import note
@@ -17,7 +16,8 @@ from fwpolicy.cli.folder import check_free, load_result
 from fwpolicy.cli.people import find_non_people
 from fwpolicy.cli.study import read_as_learned
 from fwpolicy.files import Sheet, encode_table, format_of
-from fwpolicy.policy import Policy, UnfamiliarValuesWarning
+from fwpolicy.io.atomic import replacing
+from fwpolicy.policies.policy import Policy, UnfamiliarValuesWarning
 from fwpolicy.report.headline import doubt
 from fwpolicy.report.wording import counted
 from fwpolicy.study.encoding import Category

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fwpolicy.cli.columns import expand, open_file, pairs
 from fwpolicy.files import Values
-from fwpolicy.policy import Policy
+from fwpolicy.policies.policy import Policy
 from fwpolicy.study.encoding import Category, Number
 from fwpolicy.study.table import label
 from fwpolicy.study.words import TRUTH, YES_NO, unify

@@ -8,8 +8,8 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from fwpolicy.correction.evidence import ratio
-from fwpolicy.forks import needs_jax
 from fwpolicy.frank_wolfe.inputs import Numbers
+from fwpolicy.runtime.forks import needs_jax
 
 _MOST_SORTED = 16_384
 _SAMPLE = 1_000

@@ -13,10 +13,10 @@ from fwpolicy.correction import checks
 from fwpolicy.correction.basis import keep_order, quantiles
 from fwpolicy.correction.checks import checked
 from fwpolicy.correction.ep_learner import Correction, sieve
-from fwpolicy.forks import needs_jax
 from fwpolicy.frank_wolfe.inputs import in_safe_range
 from fwpolicy.frank_wolfe.padding import pad, rows_to_hold
 from fwpolicy.frank_wolfe.sharding import with_automatic_sharding
+from fwpolicy.runtime.forks import needs_jax
 
 _GROUPS = 5
 

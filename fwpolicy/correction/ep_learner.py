@@ -19,8 +19,8 @@ from fwpolicy.correction.evidence import (
 )
 from fwpolicy.correction.fluctuation import fluctuate
 from fwpolicy.correction.selection import select
-from fwpolicy.forks import needs_jax
 from fwpolicy.frank_wolfe.rows import inner
+from fwpolicy.runtime.forks import needs_jax
 
 
 class Correction(eqx.Module):

@@ -18,9 +18,9 @@ from fwpolicy.correction.evidence import (
     ratio,
     slope,
 )
-from fwpolicy.forks import needs_jax
 from fwpolicy.frank_wolfe.linalg import solve_positive
 from fwpolicy.frank_wolfe.rows import matmul
+from fwpolicy.runtime.forks import needs_jax
 
 _MAX_STEPS = 50
 # An equation holds once its column's correlation with the residuals is below this.

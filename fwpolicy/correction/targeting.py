@@ -10,7 +10,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from fwpolicy.correction.evidence import DIFFERENCE, Direction, as_arrays, difference, ratio
 from fwpolicy.correction.fluctuation import fluctuate
-from fwpolicy.forks import needs_jax
+from fwpolicy.runtime.forks import needs_jax
 
 Rows: TypeAlias = Float[Array, " n"]
 Means: TypeAlias = Float[Array, "n 2"]

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool
 
-from fwpolicy.forks import refuse_if_forked
+from fwpolicy.runtime.forks import refuse_if_forked
 
 Numbers = np.ndarray | jax.Array
 

@@ -9,7 +9,7 @@ from scipy.special import chdtri
 
 from fwpolicy.inference.bounds import margin
 from fwpolicy.inference.scores import Scores
-from fwpolicy.threads import map_in_threads
+from fwpolicy.runtime.threads import map_in_threads
 
 _CHUNK = 2048
 

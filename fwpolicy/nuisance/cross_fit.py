@@ -13,9 +13,9 @@ from fwpolicy.nuisance.folds import deal
 from fwpolicy.nuisance.levels import level_shifts
 from fwpolicy.nuisance.terms import expand
 from fwpolicy.nuisance.user_learner import PROPENSITY
+from fwpolicy.runtime.threads import ONE_BLAS_THREAD
 from fwpolicy.study.cluster_labels import find_cluster_labels, mixes_arms
 from fwpolicy.study.study import Study
-from fwpolicy.threads import ONE_BLAS_THREAD
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from threadpoolctl import ThreadpoolController
 from fwpolicy.nuisance.default_learner import fit_default
 from fwpolicy.nuisance.terms import Terms
 from fwpolicy.nuisance.user_learner import UserLearner
+from fwpolicy.runtime.threads import map_in_threads
 from fwpolicy.study.study import OUTCOME, Response, Study
-from fwpolicy.threads import map_in_threads
 
 _ROWS_FOR_SINGLE_FOLDS = 60_000
 

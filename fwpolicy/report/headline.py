@@ -1,16 +1,13 @@
 """A result's conclusion, which recommends no more than the evidence supports."""
 
-from typing import TYPE_CHECKING
-
 from fwpolicy.inference.criteria import GAIN, TREATED
-from fwpolicy.report.wording import amount, arm_name, listed, percent
-from fwpolicy.rules.smooth import SmoothRule
+from fwpolicy.policies.smooth.rule import SmoothRule
+from fwpolicy.report.records import ResultRecord
+from fwpolicy.report.wording import amount, arm_name, listed
+from fwpolicy.study.thresholds import percent
 
-if TYPE_CHECKING:
-    from fwpolicy.result import Result
 
-
-def conclusion(result: "Result") -> str:
+def conclusion(result: ResultRecord) -> str:
     limits = listed([amount(result, name, limit.maximum) for name, limit in result.limits.items()])
     limits = f"the limit{'s' * (len(result.limits) > 1)} of {limits}"
     if not result.chosen:
@@ -26,7 +23,7 @@ def conclusion(result: "Result") -> str:
     return f"{action[0].upper()}{action[1:]} {within} Its gain, about {size}, is clear of zero."
 
 
-def doubt(result: "Result") -> str | None:
+def doubt(result: ResultRecord) -> str | None:
     """What stands against a policy that treats someone, unless its gain is shown above zero."""
     if not result.chosen or (result.gain.estimate > 0 and result.gain.lower > 0):
         return None
@@ -42,7 +39,7 @@ def doubt(result: "Result") -> str | None:
     )
 
 
-def _action(result: "Result", policy: str = "it") -> str:
+def _action(result: ResultRecord, policy: str = "it") -> str:
     control, *arms = map(arm_name, result.policy.arms)
     share = percent(result.share_treated)
     picked = f"the {share} of people" if share[0].isdigit() else f"the people ({share})"
@@ -59,7 +56,7 @@ def _action(result: "Result", policy: str = "it") -> str:
     return f"treat {picked}{detail}. The rest get {control}."
 
 
-def _why_nobody(result: "Result", limits: str) -> str:
+def _why_nobody(result: ResultRecord, limits: str) -> str:
     failed = [name for name, limit in result.limits.items() if limit.binds]
     if not failed:
         return "The study shows no group of people whom treatment is expected to help."

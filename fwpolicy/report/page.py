@@ -8,25 +8,24 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from fwpolicy import plots
-from fwpolicy.plots.export import export
-from fwpolicy.report import headline, summary, wording
-from fwpolicy.report.tree_text import describe_tree
-from fwpolicy.result import Result
-from fwpolicy.rules.tree import TreeRule
+from fwpolicy.policies.tree.rule import TreeRule
+from fwpolicy.report import headline, plots, summary, wording
+from fwpolicy.report.plots.export import export
+from fwpolicy.report.records import ResultRecord
+from fwpolicy.study.thresholds import percent
 
 
-def render(result: Result, about: Mapping[str, str] | None = None) -> str:
+def render(result: ResultRecord, about: Mapping[str, str] | None = None) -> str:
     """One page that needs no other file. `about` adds lines on the study, such as its source."""
     return _fill("page.html", result, about or {})
 
 
-def render_inline(result: Result) -> str:
+def render_inline(result: ResultRecord) -> str:
     """A fragment whose styles apply to nothing outside it."""
     return _fill("report.html", result, {})
 
 
-def _fill(template: str, result: Result, about: Mapping[str, str]) -> str:
+def _fill(template: str, result: ResultRecord, about: Mapping[str, str]) -> str:
     is_tree = isinstance(result.policy.rule, TreeRule)
     return (
         _templates()
@@ -35,7 +34,7 @@ def _fill(template: str, result: Result, about: Mapping[str, str]) -> str:
             result=result,
             diagnostics=result.facts.diagnostics,
             about=about,
-            tree=describe_tree(result.policy) if is_tree else None,
+            tree=str(result.policy) if is_tree else None,
             picture=lambda name: _embed(getattr(plots, name), result),
         )
     )
@@ -51,9 +50,10 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(headline=headline, summary=summary, wording=wording, astuple=astuple)
+    environment.globals.update(percent=percent)
     return environment
 
 
-def _embed(plot: Callable[[Result], Figure], result: Result) -> str:
+def _embed(plot: Callable[[ResultRecord], Figure], result: ResultRecord) -> str:
     drawing = base64.b64encode(export(plot(result), "svg"))
     return f"data:image/svg+xml;base64,{drawing.decode()}"

@@ -2,24 +2,21 @@
 
 from dataclasses import astuple
 from textwrap import fill
-from typing import TYPE_CHECKING
 
 from fwpolicy.inference.criteria import COST, GAIN, HURT, TREATED
 from fwpolicy.report.headline import conclusion
-from fwpolicy.report.tree_text import describe_tree
-from fwpolicy.report.wording import amount, arm_name, counted, describe, listed, percent, scaled
-
-if TYPE_CHECKING:
-    from fwpolicy.result import Result
+from fwpolicy.report.records import ResultRecord
+from fwpolicy.report.wording import amount, arm_name, counted, describe, listed, scaled
+from fwpolicy.study.thresholds import percent
 
 _WIDTH = 88
 
 
-def summarise(result: "Result") -> str:
+def summarise(result: ResultRecord) -> str:
     paragraphs = [fill(conclusion(result), _WIDTH)]
     if result.chosen:
         if result.given_up is not None:
-            paragraphs.append(describe_tree(result.policy))
+            paragraphs.append(str(result.policy))
         paragraphs.append(_table(result))
     for sentences in (findings(result), notes(result)):
         bullets = (fill(s, _WIDTH, initial_indent="- ", subsequent_indent="  ") for s in sentences)
@@ -27,7 +24,7 @@ def summarise(result: "Result") -> str:
     return "\n\n".join(paragraphs)
 
 
-def _table(result: "Result") -> str:
+def _table(result: ResultRecord) -> str:
     lines = [["Against treating nobody", "estimate", "at least", "at most", "limit"]]
     for name, value in result.estimates.items():
         if name != TREATED or name in result.limits:
@@ -40,7 +37,7 @@ def _table(result: "Result") -> str:
     return "\n".join([*rows, f"Each bound is one-sided, at {level} confidence."])
 
 
-def findings(result: "Result") -> list[str]:
+def findings(result: ResultRecord) -> list[str]:
     """What the study does and does not show."""
     found = []
     if result.chosen:
@@ -72,7 +69,7 @@ def findings(result: "Result") -> list[str]:
     return found
 
 
-def _binding(result: "Result", name: str) -> str:
+def _binding(result: ResultRecord, name: str) -> str:
     limit = result.limits[name]
     subject = "The limit" if len(result.limits) == 1 else f"The limit on {name!r}"
     if not limit.binds:
@@ -83,7 +80,7 @@ def _binding(result: "Result", name: str) -> str:
     return f"{subject} binds. By the models, raising it by a tenth would gain a further {bought}."
 
 
-def _personalising(result: "Result") -> str:
+def _personalising(result: ResultRecord) -> str:
     advantage = result.advantage
     size, least = amount(result, GAIN, advantage.estimate), scaled(result, GAIN, advantage.lower)
     if advantage.lower > 1e-9 * abs(result.gain.estimate):
@@ -102,7 +99,7 @@ def _personalising(result: "Result") -> str:
     )
 
 
-def notes(result: "Result") -> list[str]:
+def notes(result: ResultRecord) -> list[str]:
     """The study, and what the result assumes of it."""
     facts = result.facts
     counts = zip(result.policy.arms, facts.arm_rows, strict=True)

@@ -2,19 +2,16 @@
 
 from itertools import count
 from textwrap import fill
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from fwpolicy.report.tree_text import action, condition, tree_of
-from fwpolicy.report.wording import percent
-from fwpolicy.rules.tree import TreeRule
+from fwpolicy.policies.tree.rule import TreeRule
+from fwpolicy.policies.tree.text import action, condition
+from fwpolicy.report.records import ResultRecord
 from fwpolicy.study.checks import Arm
-
-if TYPE_CHECKING:
-    from fwpolicy.result import Result
+from fwpolicy.study.thresholds import percent
 
 _TINTS = ("#e6e6e6", "#b5d7ee", "#f7d29b", "#b2e0cf", "#edc4da", "#f4efa6", "#f2b8a0", "#cfc6ec")
 _INK = "#555555"
@@ -23,9 +20,11 @@ _CHARACTERS = 22
 _COLUMN, _LINE, _GAP = 2.5, 0.17, 0.36
 
 
-def plot_tree(result: "Result") -> Figure:
+def plot_tree(result: ResultRecord) -> Figure:
     """Draw a simplified result's tree: questions in white, and each leaf in its arm's colour."""
-    tree, arms = tree_of(result.policy), result.policy.arms
+    tree, arms = result.policy.rule, result.policy.arms
+    if not isinstance(tree, TreeRule):
+        raise ValueError("This policy is not a tree. Make one with result.simplify().")
     lines = max(_words(node, arms).count("\n") + 1 for node in tree.nodes())
     leaves = sum(not node.branches for node in tree.nodes())
     figure = Figure(figsize=(_COLUMN * (tree.depth + 1), leaves * (lines * _LINE + _GAP)))

@@ -2,26 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fwpolicy.inference.criteria import COST, GAIN, HURT, TREATED
+from fwpolicy.report.records import ResultRecord
 from fwpolicy.study.checks import Arm
 from fwpolicy.study.table import label
-
-if TYPE_CHECKING:
-    from fwpolicy.result import Result
 
 _ROUNDING = 1e-9
 
 
-def factor(result: "Result", name: str) -> int:
+def factor(result: ResultRecord, name: str) -> int:
     """Chances are shown per 1,000 people, and anything else in its own units."""
     return 1 if name == COST or (name == GAIN and not result.facts.binary_outcome) else 1000
 
 
-def unit(result: "Result", name: str, among: str = "people") -> str:
+def unit(result: ResultRecord, name: str, among: str = "people") -> str:
     facts = result.facts
     if name == COST:
         return "cost per person"
@@ -37,12 +34,12 @@ def unit(result: "Result", name: str, among: str = "people") -> str:
     return f"{nouns.get(name, f'extra {name!r} events')} per 1,000 {among}"
 
 
-def describe(result: "Result", name: str) -> str:
+def describe(result: ResultRecord, name: str) -> str:
     role = "Gain" if name == GAIN else "Use" if name in (COST, TREATED) else "Harm"
     return f"{role}: {unit(result, name)}"
 
 
-def scaled(result: "Result", name: str, value: float) -> str:
+def scaled(result: ResultRecord, name: str, value: float) -> str:
     """To three digits. What is mere rounding error beside the criterion's own size is 0."""
     estimates = getattr(result, "estimates", {})  # The answer of share_hurt has none.
     own = astuple(estimates[name]) if name in estimates else ()
@@ -50,12 +47,16 @@ def scaled(result: "Result", name: str, value: float) -> str:
     return _three_digits(value * factor(result, name) * (abs(value) >= _ROUNDING * size))
 
 
-def amount(result: "Result", name: str, value: float, among: str = "people") -> str:
+def amount(result: ResultRecord, name: str, value: float, among: str = "people") -> str:
     """A quantity with its units. A gain is worded to follow the verb "gain"."""
     number = scaled(result, name, value)
     if name == GAIN:
         return f"{number} {'per 1,000' if result.facts.binary_outcome else 'in the mean outcome'}"
     return f"{number} {unit(result, name, among)}"
+
+
+def describe_tree(policy: object) -> str:
+    return str(policy)
 
 
 def listed(parts: Sequence[str]) -> str:
@@ -69,16 +70,6 @@ def arm_name(arm: Arm) -> str:
 def counted(count: int | None, noun: str) -> str:
     """None is a count too small to disclose."""
     return f"fewer than five {noun}s" if count is None else f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def percent(share: float) -> str:
-    """Only none and all are written as 0% and 100%."""
-    share = round(share, 9)
-    if 0 < share < 0.0005:
-        return "under 0.1%"
-    if 0.9995 <= share < 1:
-        return "over 99.9%"
-    return f"{share:z.0%}" if 0.095 <= share < 0.995 or share in (0, 1) else f"{share:.1%}"
 
 
 def _three_digits(value: float) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Bool, Float, Int, UInt8
 
+from fwpolicy.runtime.threads import map_in_threads
 from fwpolicy.study.disclosure import SMALLEST_GROUP, is_small, quantile_knots, rounded_ranks
 from fwpolicy.study.extent import Extent, find_extent
 from fwpolicy.study.table import (
@@ -17,7 +18,6 @@ from fwpolicy.study.table import (
     holds_categories,
     holds_dates,
 )
-from fwpolicy.threads import map_in_threads
 
 MAX_COLUMNS = 1_000
 MAX_LEVELS = 5_000

@@ -47,3 +47,13 @@ def written(value: float, dates: bool, digits: int | None = None) -> str:
     if digits is not None:
         digits += int(np.log10(max(abs(value), 1)))
     return np.format_float_positional(value + 0.0, digits, fractional=False, trim="-")
+
+
+def percent(share: float) -> str:
+    """Only none and all are written as 0% and 100%."""
+    share = round(share, 9)
+    if 0 < share < 0.0005:
+        return "under 0.1%"
+    if 0.9995 <= share < 1:
+        return "over 99.9%"
+    return f"{share:z.0%}" if 0.095 <= share < 0.995 or share in (0, 1) else f"{share:.1%}"

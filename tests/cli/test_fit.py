@@ -113,7 +113,7 @@ def test_an_interrupted_write_leaves_earlier_output_whole(tmp_path, monkeypatch,
 
     for name in NAMES:
         (tmp_path / name).write_text("earlier")
-    monkeypatch.setattr("fwpolicy.storage.np.save", lambda *_, **__: interrupt())
+    monkeypatch.setattr("fwpolicy.io.storage.np.save", lambda *_, **__: interrupt())
     with pytest.raises(KeyboardInterrupt):
         write_folder(tmp_path, nobody(), {})
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"] * len(NAMES)

@@ -204,7 +204,7 @@ class ReadsSettings(RegressorMixin, BaseEstimator):
 
 
 def test_settings_reach_our_threads(monkeypatch):
-    monkeypatch.setattr("fwpolicy.threads._FEWEST_ROWS", 0)
+    monkeypatch.setattr("fwpolicy.runtime.threads._FEWEST_ROWS", 0)
     monkeypatch.setattr("os.cpu_count", lambda: 2)
     with sklearn.config_context(working_memory=7):
         np.testing.assert_allclose(predictions(ReadsSettings(), COUNT), 14)

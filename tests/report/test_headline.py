@@ -4,7 +4,8 @@ import pytest
 
 from fwpolicy.inference.measure import Estimate
 from fwpolicy.report.headline import conclusion
-from fwpolicy.report.wording import percent, scaled
+from fwpolicy.report.wording import scaled
+from fwpolicy.study.thresholds import percent
 from tests.bedside import fitted
 
 

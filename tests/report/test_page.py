@@ -9,7 +9,6 @@ import pytest
 import fwpolicy as fw
 from fwpolicy.report.page import render
 from fwpolicy.report.summary import conclusion
-from fwpolicy.report.tree_text import describe_tree
 from fwpolicy.report.wording import amount
 from tests.report.fits import ARMS, MARKUP, MATHS, doses, nobody
 
@@ -65,7 +64,7 @@ def test_the_notebook_view_of_treating_nobody_styles_only_itself():
 def test_an_uncertified_tree_shows_its_rule_its_loss_and_its_caveat():
     tree = replace(doses().simplify(2), caveat="The models saw everything.")
     page = Page(tree.to_html())
-    assert describe_tree(tree.policy) in page.text
+    assert str(tree.policy) in page.text
     assert f"gives up {amount(tree, 'gain', tree.given_up.estimate)}" in page.text
     assert "NOT CERTIFIED" in page.text
     assert "Certified policies" not in page.drawn_text()

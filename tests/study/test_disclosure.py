@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fwpolicy.diagnose.groups import by_range
-from fwpolicy.diagnose.models import calibrate
-from fwpolicy.rules.tree import Question, TreeRule, stand_alone
+from fwpolicy.diagnostics.groups import by_range
+from fwpolicy.diagnostics.models import calibrate
+from fwpolicy.policies.tree.rule import Question, TreeRule, stand_alone
 from fwpolicy.study.disclosure import rounded_shares
 from fwpolicy.study.encoding import learn_encoder
 from fwpolicy.study.table import as_table

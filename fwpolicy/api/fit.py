@@ -1,0 +1,114 @@
+"""`fit`: the most benefit whose extra adverse events stay under a limit."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from fwpolicy.api.flow import learn
+from fwpolicy.api.options import read_options
+from fwpolicy.api.result import Result
+from fwpolicy.problem.problem import read_problem
+from fwpolicy.study.study import read_study
+
+
+def fit(
+    X: Any,
+    *,
+    treatment: Any,
+    outcome: Any,
+    adverse: Any,
+    max_harm: float | Mapping[str, float],
+    confidence: float = 0.95,
+    seed: int = 0,
+    control: Any = None,
+    lower_is_better: bool = False,
+    propensity: Any = None,
+    weights: Any = None,
+    clusters: Any = None,
+    policy_columns: Sequence[str | int] | None = None,
+    max_treated: float | None = None,
+    cost: Any = None,
+    max_cost: float | None = None,
+    max_hurt: float | None = None,
+    hurt_bound: Literal["u", "w"] = "u",
+    learners: Any = None,
+    predictions: Mapping[str, Any] | None = None,
+    folds: Any = 5,
+    rule: Literal["sharp", "smooth"] = "sharp",
+    lambdas: Any = None,
+    betas: Any = None,
+    correction: Literal["sieve", "targeting", "none"] = "sieve",
+    progress: bool = False,
+) -> Result:
+    """Learn the policy with the most gain whose harm is at most `max_harm`, and certify that.
+
+    Args:
+        X: Covariates known before treatment, as an array or a pandas or Polars frame.
+        treatment: The arm that each row received (A).
+        outcome: Binary or any real number (Y). Missing values are weighted for.
+        adverse: The adverse event, in [0, 1] (ξ), or a dict of several by name.
+        max_harm: The most extra adverse events allowed, as a share of everyone, treated or not
+            (α). A dict gives one limit for each event.
+        confidence: The level of the certificate and of every one-sided bound.
+        seed: Fixes the folds and the learners.
+        control: The reference arm. It is needed unless the labels are 0/1 or booleans.
+        lower_is_better: Whether the gain is a fall in the outcome.
+        propensity: Known chances of treatment: a number, a column, or a dict of those by arm.
+        weights: Sampling weights, which define the population that the result is about.
+        clusters: Labels of rows that are not independent, such as one patient's cycles.
+        policy_columns: The covariates that the policy may use: by default, all that do not label
+            the `clusters`. All of X is adjusted for.
+        max_treated: A cap on the share given any arm but control.
+        cost: What treatment costs: a number, a column, or a dict of those by arm.
+        max_cost: A cap on the mean cost per person, beyond the cost of control.
+        max_hurt: For a binary outcome, a cap on the share whose outcome the policy makes worse.
+        hurt_bound: The bound on that share. "u" assumes that a person's outcomes with and without
+            treatment are not negatively correlated; "w" assumes nothing.
+        learners: A scikit-learn estimator for the outcome and the adverse events, or a dict with
+            any of the keys "outcome", "adverse", an event's name and "propensity".
+        predictions: Your own predictions by arm, in place of a model. They void the certificate.
+        folds: The number of folds. Each row's fold may be given instead, but is not certified.
+        rule: "sharp" treats where ψ is positive. "smooth" is the constrained EP-learner as
+            published, for two arms and one limit: it treats with chance σ_β(ψ), and gains less.
+        lambdas: The only values of λ that the smooth rule may use, for the outcome scaled to
+            [0, 1]. By default it follows the whole path from treating nobody to λ = 0.
+        betas: The values of β that the smooth rule chooses among, by default five from 0 to 0.5.
+        correction: "sieve" for the EP-learner, "none" for the plug-in or, with the smooth rule,
+            "targeting" to correct and minimise in turn.
+        progress: Whether to show a progress bar.
+    """
+    study = read_study(
+        X,
+        treatment=treatment,
+        outcome=outcome,
+        adverse=adverse,
+        control=control,
+        propensity=propensity,
+        weights=weights,
+        clusters=clusters,
+        lower_is_better=lower_is_better,
+        others={"cost": cost, "folds": folds, "predictions": predictions},
+    )
+    problem = read_problem(
+        study,
+        max_harm=max_harm,
+        max_treated=max_treated,
+        cost=cost,
+        max_cost=max_cost,
+        max_hurt=max_hurt,
+        hurt_bound=hurt_bound,
+    )
+    options = read_options(
+        study,
+        confidence=confidence,
+        seed=seed,
+        learners=learners,
+        predictions=predictions,
+        policy_columns=policy_columns,
+        folds=folds,
+        rule=rule,
+        lambdas=lambdas,
+        betas=betas,
+        correction=correction,
+        progress=progress,
+    )
+    return learn(study, problem, options)

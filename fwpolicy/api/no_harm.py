@@ -1,0 +1,108 @@
+"""`fit_no_harm`: the most reward from a policy that hurts at most a given share of people."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from fwpolicy.api.flow import learn
+from fwpolicy.api.options import read_options
+from fwpolicy.api.result import Result
+from fwpolicy.api.uncertified import PaperRecipe, Rescored
+from fwpolicy.problem.no_harm import read_no_harm_problem
+from fwpolicy.problem.published_scores import ESTIMATORS
+from fwpolicy.study.study import read_study
+
+_METHODS = ("frank_wolfe", "paper")
+_CAVEATS = {
+    "paper": (
+        "The paper's recipe holds only the estimate within the limit, with no margin, and fits "
+        "the policy to the same scores that measure it. So the estimates and bounds flatter it."
+    ),
+    "or": (
+        "Outcome regression takes the outcome model as true, so the bounds leave out its error."
+    ),
+    "ipw": (
+        "The bounds for inverse probability weighting leave out the error of the fitted models, "
+        "and can be too narrow when few outcomes are bad."
+    ),
+}
+
+
+def fit_no_harm(
+    X: Any,
+    *,
+    treatment: Any,
+    outcome: Any,
+    max_harm: float,
+    bound: Literal["u", "w"] = "u",
+    cost: Any = None,
+    rho: float = 1.0,
+    estimator: Literal["aipw", "or", "ipw"] = "aipw",
+    method: Literal["frank_wolfe", "paper"] = "frank_wolfe",
+    confidence: float = 0.95,
+    seed: int = 0,
+    control: Any = None,
+    lower_is_better: bool = False,
+    propensity: Any = None,
+    weights: Any = None,
+    clusters: Any = None,
+    policy_columns: Sequence[str | int] | None = None,
+    learners: Any = None,
+    predictions: Mapping[str, Any] | None = None,
+    folds: Any = 5,
+    progress: bool = False,
+) -> Result:
+    """Learn the policy with the most gain that hurts at most `max_harm` of everyone.
+
+    A person is hurt if the policy treats them, their outcome is bad, and it would have been good
+    without treatment. That is never seen, so the limit is on an upper bound (Li et al., 2023).
+    The arguments not listed here are as in `fit`.
+
+    Args:
+        outcome: Binary (Y). Missing values are weighted for.
+        max_harm: The most people hurt, as a share of everyone, treated or not (the paper's λ).
+        bound: "u" assumes that a person's outcomes with and without treatment are not negatively
+            correlated, given X. "w" assumes nothing, and is larger.
+        cost: What treating someone costs, in the outcome's units (c): a number, a column, or a
+            dict of those by arm. It is taken off the gain.
+        rho: What a good outcome is worth without treatment, against 1 with it (ρ). At 1 the gain
+            is the treatment's effect. At 0 only the treated count, as for a recommendation.
+        estimator: "aipw" (doubly robust), "or" (outcome regression) or "ipw" (inverse probability
+            weighting). Only "aipw" is certified.
+        method: "frank_wolfe" is the flow of `fit`. "paper" is the paper's equation 2: a logistic
+            policy optimised directly on its scores, with no margin. It is never certified.
+    """
+    if estimator not in ESTIMATORS:
+        raise ValueError(f"estimator must be one of {ESTIMATORS}, not {estimator!r}.")
+    if method not in _METHODS:
+        raise ValueError(f"method must be one of {_METHODS}, not {method!r}.")
+    study = read_study(
+        X,
+        treatment=treatment,
+        outcome=outcome,
+        control=control,
+        propensity=propensity,
+        weights=weights,
+        clusters=clusters,
+        lower_is_better=lower_is_better,
+        others={"cost": cost, "folds": folds, "predictions": predictions},
+    )
+    problem = read_no_harm_problem(study, max_harm=max_harm, bound=bound, cost=cost, rho=rho)
+    options = read_options(
+        study,
+        confidence=confidence,
+        seed=seed,
+        learners=learners,
+        predictions=predictions,
+        policy_columns=policy_columns,
+        folds=folds,
+        correction="none" if estimator == "or" else "sieve",
+        progress=progress,
+    )
+    result = learn(study, problem, options)
+    caveats = [_CAVEATS[choice] for choice in (method, estimator) if choice in _CAVEATS]
+    if not caveats:
+        return result
+    fitted = vars(result.fitted).copy()
+    fitted["caveat"] = " ".join(filter(None, [*caveats, result.caveat]))
+    recipe = PaperRecipe if method == "paper" else Rescored
+    return recipe(**fitted, estimator=estimator).certify(problem)

@@ -1,0 +1,69 @@
+"""What `fit` and `load` return."""
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from fwpolicy.io import storage
+from fwpolicy.report.records import ResultRecord
+from fwpolicy.report.summary import summarise
+
+if TYPE_CHECKING:
+    from fwpolicy.api.fitted import Fitted
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(ResultRecord):
+    """A policy with its estimates, as in `ResultRecord`, and what can be done with them."""
+
+    fitted: "Fitted | None" = None
+
+    def with_limits(
+        self,
+        *,
+        max_harm: Any = None,
+        max_treated: float | None = None,
+        max_cost: float | None = None,
+        max_hurt: float | None = None,
+    ) -> "Result":
+        """The result for other values of this fit's limits, without fitting again."""
+        if self.given_up is not None:
+            raise ValueError("Call with_limits on the full result, and simplify after that.")
+        if self.fitted is None:
+            raise ValueError(
+                "This result holds no rows of the study, as no saved one does, so it cannot be "
+                "certified for another limit. Fit the study again."
+            )
+        problem = self.fitted.problem.with_maxima(
+            max_harm=max_harm, max_treated=max_treated, max_cost=max_cost, max_hurt=max_hurt
+        )
+        return self.fitted.certify(problem)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the result, without any row of the study, for `fwpolicy.load`."""
+        storage.save(self, path)
+
+    def simplify(self, max_depth: int = 3) -> "Result":
+        """A shallow decision tree that imitates the policy, with a certificate of its own."""
+        from fwpolicy.api.simplify import simplify
+
+        return simplify(self, max_depth)
+
+    def to_html(self) -> str:
+        """The report, as one self-contained page."""
+        from fwpolicy.report.page import render
+
+        return render(self)
+
+    def _repr_html_(self) -> str:
+        from fwpolicy.report.page import render_inline
+
+        return render_inline(self)
+
+    def __repr__(self) -> str:
+        return summarise(self)
+
+
+def load(path: str | PathLike[str]) -> Result:
+    """Open a result written by `Result.save`."""
+    return Result(**vars(storage.load(path)))

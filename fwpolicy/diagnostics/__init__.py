@@ -1,0 +1,1 @@
+"""Reduce a study and its fit to the totals that a result keeps."""

@@ -1,0 +1,64 @@
+"""Gather the diagnostics that the report draws."""
+
+import numpy as np
+
+from fwpolicy.diagnostics.design import count_effective_rows, count_overlap, measure_balance
+from fwpolicy.diagnostics.drivers import find_drivers, with_control
+from fwpolicy.diagnostics.groups import arm_shares, by_level, by_range, profile
+from fwpolicy.diagnostics.models import calibrate, share_explained
+from fwpolicy.diagnostics.records import Diagnostics
+from fwpolicy.diagnostics.sample import sample_rows
+from fwpolicy.nuisance.cross_fit import Nuisances
+from fwpolicy.policies.policy import Policy
+from fwpolicy.study.encoding import Number
+from fwpolicy.study.study import OUTCOME, Study
+
+_PROFILES = 6
+
+
+def diagnose(study: Study, nuisances: Nuisances, policy: Policy, seed: int) -> Diagnostics:
+    rows = sample_rows(study, np.random.default_rng([seed, 2]))
+    features, weights = study.features[rows], study.weights[rows]
+
+    used = features[:, study.encoder.select(policy.columns)[1]]
+    given = with_control(policy.rule.chances(used))
+    drivers = find_drivers(policy, used, given, weights)
+    groups = {}
+    for name in list(drivers)[:_PROFILES]:
+        i = study.encoder.names.index(name)
+        column = study.encoder.columns[i]
+        if isinstance(column, Number):
+            grouping = by_range(study.covariates[:, i], rows, column.dates)
+        else:
+            grouping = by_level(column, features[:, study.encoder.sources == i])
+        groups[name] = profile(grouping, given, weights)
+
+    chances = nuisances.chances[OUTCOME]
+    received = (study.arm[:, None] == np.arange(len(study.arms))) * study.weights[:, None]
+    counted = study.responses[OUTCOME].observed[:, None] & (chances > 0)
+    loading = np.divide(received, chances, np.zeros_like(received), where=counted)
+
+    checks = {name: _held_out(study, nuisances, name, rows) for name in study.responses}
+    return Diagnostics(
+        rows=len(rows),
+        arm_shares=arm_shares(np.average(given, 0, weights), given),
+        drivers=drivers,
+        groups=groups,
+        overlap=count_overlap(chances[rows], study.arm[rows]),
+        effective_rows=count_effective_rows(loading),
+        balance=measure_balance(study.encoder, features, received[rows], loading[rows]),
+        calibration={name: calibrate(*check) for name, check in checks.items()},
+        explained={name: share_explained(*check) for name, check in checks.items()},
+    )
+
+
+def _held_out(
+    study: Study, nuisances: Nuisances, name: str, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Predictions and values in the user's units, with their weights."""
+    response = study.responses[name]
+    rows = rows[response.observed[rows]]
+    both = np.stack([nuisances.held_out(name)[rows, study.arm[rows]], response.values[rows]])
+    sign = -1 if name == OUTCOME and study.lower_is_better else 1
+    predicted, seen = sign * (response.origin + response.unit * both)
+    return predicted, seen, study.weights[rows]

@@ -1,0 +1,79 @@
+"""Totals that describe a study and its fit. A saved result holds these, and no rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float, Int
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnostics:
+    """What the report draws. No group or bin describes fewer than five people."""
+
+    rows: int
+    """How many rows were read: a random part, where the study is large."""
+    arm_shares: tuple[float, ...]
+    """The share of the study that the policy gives each arm."""
+    drivers: dict[str, float]
+    """The share whose arm changes when a covariate is taken from someone else, largest first."""
+    groups: dict[str, dict[str, tuple[float, ...]]]
+    """By covariate and group: its share of the study, then its share given each arm."""
+    overlap: Int[np.ndarray, "arms 2 bins"]
+    """Each arm's chance, in equal bins of [0, 1], among those who received it and who did not."""
+    effective_rows: tuple[float, ...]
+    balance: dict[str, tuple[float, ...]]
+    """A covariate's largest gap from control, in standard deviations: unweighted, then weighted."""
+    calibration: dict[str, Float[np.ndarray, "bins 3"]]
+    """By response: the mean held-out prediction, the mean seen, and its standard error."""
+    explained: dict[str, float]
+    """By response: the share of its variance that held-out predictions explain."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Totals that describe a study and its fit."""
+
+    arm_rows: tuple[int, ...]
+    events: dict[str, int | None]
+    """Each adverse event's total. Here and in `missing`, None is a count of one to four."""
+    missing: dict[str, int | None]
+    clusters: int | None
+    weighted: bool
+    known_propensity: bool
+    unsupported: float
+    """The share of rows at which some arm is all but never seen. One to four count as five."""
+    binary_outcome: bool
+    lower_is_better: bool
+    hurt_bound: str | None
+    rho: float
+    charges_cost: bool
+    """With ρ below 1 or a cost, the gain is a net reward."""
+    seed: int
+    versions: dict[str, str]
+    diagnostics: Diagnostics
+    covariates: tuple[str, ...]
+
+    @property
+    def net_reward(self) -> bool:
+        return self.charges_cost or self.rho != 1
+
+    @property
+    def rows(self) -> int:
+        return sum(self.arm_rows)
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Totals that describe the rows that a policy was judged on."""
+
+    rows: int
+    missing: dict[str, int]
+    unsupported: float
+    """The share of people to whom a policy gives an arm that cannot be compared with control."""
+    known_propensity: bool
+    binary_outcome: bool
+    lower_is_better: bool
+    held_out: bool
+    """Whether a policy was learned from these rows, and was judged through its held-out folds."""
+    caveat: str | None
+    net_reward: bool = False

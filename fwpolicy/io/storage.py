@@ -1,0 +1,142 @@
+"""Save and load results as plain records, in a versioned archive.
+
+Loading builds only the records listed here, so it runs no code from the file. Their saved names and
+their fields are the format: changing one needs a new FORMAT and a migration.
+"""
+
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fwpolicy.diagnostics.records import Diagnostics, Facts
+from fwpolicy.inference.measure import Estimate
+from fwpolicy.io.archive import Archive, TooLargeError, write_archive
+from fwpolicy.io.atomic import replacing
+from fwpolicy.io.migration import from_format_1
+from fwpolicy.policies.expansion import Surfaces
+from fwpolicy.policies.logistic.rule import LogisticRule
+from fwpolicy.policies.policy import Policy
+from fwpolicy.policies.sharp.rule import SharpRule
+from fwpolicy.policies.smooth.rule import SmoothRule
+from fwpolicy.policies.tree.rule import Question, TreeRule
+from fwpolicy.report.records import Limit, ResultRecord
+from fwpolicy.study.encoding import Category, Encoder, Number
+from fwpolicy.study.extent import Extent
+from fwpolicy.study.fingerprint import Fingerprint
+
+FORMAT = 2
+_RECORDS: dict[str, type] = {
+    "Category": Category,
+    "Diagnostics": Diagnostics,
+    "Encoder": Encoder,
+    "Estimate": Estimate,
+    "Extent": Extent,
+    "Facts": Facts,
+    "Fingerprint": Fingerprint,
+    "Limit": Limit,
+    "LogisticRule": LogisticRule,
+    "Number": Number,
+    "Policy": Policy,
+    "Question": Question,
+    "Result": ResultRecord,
+    "SharpRule": SharpRule,
+    "SmoothRule": SmoothRule,
+    "Surfaces": Surfaces,
+    "TreeRule": TreeRule,
+}
+_NAMES = {record: name for name, record in _RECORDS.items()}
+# An infinite price treats nobody.
+_MAY_BE_INFINITE = {(SharpRule, "cut"), (SmoothRule, "lambdas")}
+
+
+def save(result: ResultRecord, path: str | PathLike[str]) -> None:
+    record = ResultRecord(**{f.name: getattr(result, f.name) for f in fields(ResultRecord)})
+    arrays: dict[str, np.ndarray] = {}
+    document = {"fwpolicy_format": FORMAT, "result": _flatten(record, "result", arrays)}
+    with replacing(path) as file:
+        write_archive(file, document, arrays)
+
+
+def load(path: str | PathLike[str]) -> ResultRecord:
+    with Path(path).open("rb") as file:
+        try:
+            archive = Archive(file)
+            document = archive.document()
+            written = document["fwpolicy_format"]
+            if written <= FORMAT:
+                return _checked(_rebuild(document["result"], archive, written))
+        except TooLargeError as error:
+            raise ValueError(f"{path} is too large, or is damaged. {error}") from error
+        except Exception as error:  # zipfile, zlib, json and NumPy each fail in their own ways.
+            raise ValueError(f"{path} is damaged, or is not a saved result ({error}).") from error
+    raise ValueError(
+        f"{path} is in the newer format {written}, and this fwpolicy reads up to {FORMAT}. "
+        "Upgrade fwpolicy to open it."
+    )
+
+
+def _saved(record: Any) -> dict[str, Any]:
+    kept = (field.name for field in fields(record) if field.metadata.get("saved", True))
+    return {name: getattr(record, name) for name in kept}
+
+
+def _flatten(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
+    if isinstance(value, np.ndarray):
+        arrays[f"{name}.npy"] = value
+        return {"array": f"{name}.npy"}
+    if is_dataclass(value):
+        parts = {
+            key: _flatten(part, f"{name}.{key}", arrays) for key, part in _saved(value).items()
+        }
+        return {"record": _NAMES[type(value)], "fields": parts}
+    if isinstance(value, dict):
+        # Keys are the user's words, so arrays are named by position.
+        items = enumerate(value.items())
+        return {"map": {key: _flatten(part, f"{name}.{i}", arrays) for i, (key, part) in items}}
+    if isinstance(value, tuple):
+        return [_flatten(part, f"{name}.{i}", arrays) for i, part in enumerate(value)]
+    return value
+
+
+def _rebuild(node: Any, archive: Archive, written: int) -> Any:
+    if isinstance(node, list):
+        return tuple(_rebuild(part, archive, written) for part in node)
+    if not isinstance(node, dict):
+        return node
+    if "array" in node:
+        return archive.array(node["array"])
+    parts = node["map" if "map" in node else "fields"]
+    rebuilt = {key: _rebuild(part, archive, written) for key, part in parts.items()}
+    if "map" in node:
+        return rebuilt
+    name = node["record"]
+    return _RECORDS[name](**from_format_1(name, rebuilt) if written == 1 else rebuilt)
+
+
+def _checked(result: Any) -> ResultRecord:
+    if not isinstance(result, ResultRecord):
+        raise ValueError("it holds no result")
+    policy = result.policy
+    if not all(_finite((policy.encoder, policy.rule))):
+        raise ValueError("its rule is not finite")
+    with np.errstate(all="ignore"):
+        chances = policy.rule.chances(np.outer([0, 0.5, 1], np.ones(len(policy.encoder.sources))))
+    valid = (chances >= 0).all() and (chances.sum(axis=1) <= 1 + 1e-6).all()
+    if not valid or chances.shape != (3, len(policy.arms) - 1):
+        raise ValueError("its rule does not give chances of its arms")
+    return result
+
+
+def _finite(value: Any, or_infinite: bool = False) -> Iterator[bool]:
+    if is_dataclass(value):
+        for name, part in _saved(value).items():
+            yield from _finite(part, (type(value), name) in _MAY_BE_INFINITE)
+    elif isinstance(value, tuple):
+        for part in value:
+            yield from _finite(part)
+    elif isinstance(value, float | np.ndarray):
+        yield bool((np.isfinite(value) | (or_infinite & np.isposinf(value))).all())

@@ -1,0 +1,1 @@
+"""The logistic policy of Li et al. (2023)."""

@@ -1,0 +1,114 @@
+"""The learned policy, as applied to new people."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from fwpolicy.policies.tree.rule import TreeRule
+from fwpolicy.policies.tree.text import describe_tree
+from fwpolicy.runtime.threads import map_in_threads
+from fwpolicy.study.checks import Arm, check_seed
+from fwpolicy.study.encoding import Encoder
+from fwpolicy.study.familiarity import Screening, screen
+from fwpolicy.study.fingerprint import Fingerprint
+from fwpolicy.study.table import as_table, as_values
+
+_CHUNK = 16_384
+
+
+class Rule(Protocol):
+    def chances(self, features: np.ndarray) -> Float[np.ndarray, "rows treated_arms"]: ...
+
+
+class UnfamiliarValuesWarning(UserWarning):
+    """Some rows hold values that the study taught nothing about."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Policy:
+    """Who gets which arm. `arms` holds the user's own labels, control first.
+
+    `learned_from` lets `evaluate` recognise the study that shaped the policy.
+    """
+
+    arms: tuple[Arm, ...]
+    encoder: Encoder
+    rule: Rule
+    learned_from: tuple[Fingerprint, ...] = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The covariates that the policy reads."""
+        return self.encoder.names
+
+    def predict_proba(self, X: Any) -> Float[np.ndarray, "rows arms"]:
+        """Each row's chance of each arm, in the order of `arms`."""
+        return self._chances(X)
+
+    def predict(self, X: Any, *, seed: int | None = None) -> np.ndarray:
+        """Each row's arm. Where a chance is fractional the arm is drawn, which needs a `seed`."""
+        chances = self._chances(X)
+        drawn = int((chances.max(axis=1) < 1).sum())
+        if not drawn:
+            return self._labels[chances.argmax(axis=1)]
+        if seed is None:
+            raise ValueError(
+                f"The policy gives {drawn:,} of these rows a fractional chance, so their arms must "
+                "be drawn. Pass seed= to predict, or use predict_proba."
+            )
+        uniform = np.random.default_rng(check_seed(seed)).random((len(chances), 1))
+        return self._labels[(chances.cumsum(axis=1)[:, :-1] <= uniform).sum(axis=1)]
+
+    def unfamiliar(self, X: Any) -> Bool[np.ndarray, " rows"]:
+        """Rows with a value that the study had too few of, or none like, and rows with none."""
+        return self._apply(X, lambda features: 0.0)[1].unfamiliar
+
+    def __repr__(self) -> str:
+        return f"Policy(arms={self.arms}, columns={self.columns})"
+
+    def __str__(self) -> str:
+        if isinstance(self.rule, TreeRule):
+            return describe_tree(self.rule, self.arms, self.encoder)
+        return repr(self)
+
+    @property
+    def _labels(self) -> np.ndarray:
+        return np.array(
+            self.arms, dtype=object if any(isinstance(a, str) for a in self.arms) else None
+        )
+
+    def _apply(self, X: Any, rule: Callable[[np.ndarray], Any]) -> tuple[np.ndarray, Screening]:
+        """What `rule` gives each row's treated arms, and what is wrong with the rows."""
+        table = as_table(X)
+        columns = [as_values(column) for column in self.encoder.match(table)]
+        chances = np.empty((table.rows, len(self.arms)))
+
+        def fill(start: int) -> Screening:
+            rows = slice(start, start + _CHUNK)
+            features, found = screen(self.encoder, [c[rows] for c in columns], len(chances[rows]))
+            chances[rows, 1:] = rule(features)
+            return found
+
+        parts = map_in_threads(fill, range(0, max(table.rows, 1), _CHUNK), table.rows)
+        return chances, Screening.joined(list(parts))
+
+    def _chances(self, X: Any) -> Float[np.ndarray, "rows arms"]:
+        chances, found = self._apply(X, self.rule.chances)
+        found.check(self.encoder)
+        chances[found.unknown, 1:] = 0
+        chances[:, 0] = (1 - chances[:, 1:].sum(axis=1)).clip(0)
+        if found.unfamiliar.any():
+            tree = isinstance(self.rule, TreeRule)
+            fate = (
+                "go where the printed tree sends them" if tree else "count as the study's average"
+            )
+            warnings.warn(
+                f"{found.describe(self.encoder, fate)} policy.unfamiliar(X) marks the rows.",
+                UnfamiliarValuesWarning,
+                stacklevel=3,
+            )
+        return chances

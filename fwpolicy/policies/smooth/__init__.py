@@ -1,0 +1,1 @@
+"""The constrained EP-learner as published: treat with chance σ_β(ψ)."""

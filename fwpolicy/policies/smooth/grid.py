@@ -1,0 +1,129 @@
+"""Algorithm 1 of the constrained EP-learner: minimise the Lagrangian for each fold, β and λ."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Float
+
+from fwpolicy.frank_wolfe import Settings, Solution, minimise
+from fwpolicy.policies.contrasts import Lessons
+from fwpolicy.policies.design import MOST_ROWS, Design, pad
+from fwpolicy.policies.expansion import Surfaces
+from fwpolicy.policies.smooth.rule import chance
+from fwpolicy.policies.smooth.targeting import Evidence, target_grid
+from fwpolicy.runtime.compiling import program
+from fwpolicy.study.study import OUTCOME, Study
+
+_BETAS = (0.0, 0.05, 0.1, 0.25, 0.5)
+# Values of λ times the mean size of the harm. At 8, no benefit pays for a harm of that size.
+_COSTS = (0.0, 0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 32.0, 64.0)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One fold's policies at one β: nobody (ψ = −1), then the solutions by falling λ.
+
+    The totals are plug-in ones, over the rows that the fold learned from.
+    """
+
+    beta: float
+    lambdas: Float[np.ndarray, " points"]
+    surfaces: Surfaces
+    gains: Float[np.ndarray, " points"]
+    harms: Float[np.ndarray, " points"]
+    spreads: Float[np.ndarray, " points"]
+    """The standard deviation that the models expect in one row's score for the harm."""
+    steps: Float[np.ndarray, " points"]
+    """The mean absolute change in the chance of treatment from the point before."""
+
+
+def outcome_spans(study: Study, lessons: Lessons) -> Float[np.ndarray, " folds"]:
+    """The range of the outcome among the rows that each fold learns from, or 1 if it has none."""
+    values = study.responses[OUTCOME].values[lessons.rows]
+    taught = (lessons.weights > 0) & ~np.isnan(values)
+    return np.array([np.ptp(values[own]) or 1.0 for own in taught])
+
+
+def solve_grid(
+    features: Float[np.ndarray, "rows features"],
+    lessons: Lessons,
+    spans: Float[np.ndarray, " folds"],
+    lambdas: tuple[float, ...] | None,
+    betas: tuple[float, ...] | None,
+    evidence: Evidence | None,
+) -> list[list[Curve]]:
+    """Each fold's curves, by falling β.
+
+    Dividing by `spans` puts each fold's outcome on [0, 1]. With `evidence`, each grid point
+    corrects the lessons for itself by targeting.
+    """
+    features = features[lessons.rows[:MOST_ROWS]]
+    weights = lessons.weights[:, :MOST_ROWS]
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    units = np.column_stack([spans, np.ones_like(spans)])
+    contrasts = lessons.contrasts[:, :MOST_ROWS, :, 0] / units[:, None]
+
+    falling_betas = np.sort(betas or _BETAS)[::-1]
+    harm_sizes = np.maximum(np.sum(shares * np.abs(contrasts[..., 1]), axis=1), 1e-6)
+    by_fold = np.outer(1 / harm_sizes, _COSTS) if lambdas is None else [lambdas] * len(spans)
+    falling_lambdas = np.sort(by_fold)[:, ::-1]
+    lane_lambdas = falling_lambdas.repeat(len(falling_betas), axis=1)
+    lane_betas = np.tile(falling_betas, falling_lambdas.shape[1])
+
+    design = Design(features)
+    curves: list[list[Curve]] = []
+    for j, unit in enumerate(units):
+        grid = design.matrix, pad(weights[j], 0), pad(lane_lambdas[j]), pad(lane_betas)
+        own = pad(contrasts[j].T[:, None], 2)
+        if evidence is not None:
+            own = target_grid(_solve_lanes, grid, own, evidence.for_fold(j, unit))
+        solved = program(_solve_lanes)(own, *grid)
+        coefficients = np.asarray(solved.coefficients, dtype=np.float64).T[..., None]
+        offsets = np.zeros((len(lane_betas), 1))
+        lanes = design.surfaces(np.asarray(solved.thetas), coefficients, offsets)
+        chances = chance(lanes(features)[..., 0], lane_betas).T
+        gains, harms = (chances * np.asarray(own)[..., : len(features)]) @ shares[j] * unit[:, None]
+        spreads = np.sqrt(chances**2 @ (shares[j] * lessons.variances[j, :MOST_ROWS, 1, 0]))
+        curves.append([])
+        for b, beta in enumerate(falling_betas):
+            at = slice(b, None, len(falling_betas))
+            steps = np.abs(np.diff(chances[at], axis=0, prepend=0)) @ shares[j]
+            totals = (np.append(0, total) for total in (gains[at], harms[at], spreads[at], steps))
+            points = np.append(np.inf, falling_lambdas[j])
+            curves[j].append(Curve(float(beta), points, _from_nobody(lanes, at), *totals))
+    return curves
+
+
+def _from_nobody(lanes: Surfaces, at: slice) -> Surfaces:
+    """Those lanes with the constant −1 before them, and without the atoms that none of them use."""
+    used = lanes.coefficients[:, at].any(axis=(1, 2))
+    return Surfaces(
+        lanes.intercepts[used],
+        lanes.slopes[:, used],
+        np.insert(lanes.coefficients[used, at], 0, 0, axis=1),
+        np.insert(lanes.offsets[at], 0, -1, axis=0),
+    )
+
+
+@jax.jit
+def _solve_lanes(
+    contrasts: Float[jax.Array, "2 #lanes rows"],
+    design: Float[jax.Array, "rows columns"],
+    weights: Float[jax.Array, " rows"],
+    lambdas: Float[jax.Array, " lanes"],
+    betas: Float[jax.Array, " lanes"],
+) -> Solution:
+    """The benefit and the harm may be shared by all lanes, or each lane's own."""
+    own = contrasts.shape[1]
+    picks = jnp.broadcast_to(jnp.eye(own, dtype=design.dtype), (len(betas), own))
+    return minimise(
+        design,
+        contrasts.reshape(2 * own, -1).T,
+        weights,
+        jnp.hstack([picks, 0 * picks]),
+        jnp.hstack([0 * picks, lambdas[:, None] * picks]),
+        betas,
+        settings=Settings(),
+    )

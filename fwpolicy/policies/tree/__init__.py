@@ -1,0 +1,1 @@
+"""A shallow decision tree that imitates the sharp rule."""

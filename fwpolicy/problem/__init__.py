@@ -1,0 +1,1 @@
+"""What to maximise and what to limit."""

@@ -1,0 +1,20 @@
+"""Each plot of the report, as a function from a result to a matplotlib figure.
+
+None of them uses pyplot or changes a setting, and users' text is never read as mathematics.
+"""
+
+from fwpolicy.report.plots.checks import balance, calibration, overlap
+from fwpolicy.report.plots.people import drivers, who_is_treated
+from fwpolicy.report.plots.trade_off import frontier, path
+from fwpolicy.report.tree_plot import plot_tree as tree
+
+__all__ = [
+    "balance",
+    "calibration",
+    "drivers",
+    "frontier",
+    "overlap",
+    "path",
+    "tree",
+    "who_is_treated",
+]

@@ -1,0 +1,75 @@
+"""The plain records that are reported and saved. They hold no row of a study."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fwpolicy.diagnostics.records import Facts
+from fwpolicy.inference.criteria import GAIN, TREATED
+from fwpolicy.inference.estimated import Estimated
+from fwpolicy.inference.measure import Estimate
+from fwpolicy.policies.policy import Policy
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A limit, whether it holds the policy back, and the gain that one more unit would buy."""
+
+    maximum: float
+    binds: bool
+    price: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ResultRecord(Estimated):
+    """A policy, with what it gains and costs against treating nobody.
+
+    Attributes:
+        policy: the rule to apply to new people.
+        estimates: the policy's "gain", each adverse event, the share "treated" and, where they
+            were limited, the "cost" and the share "hurt".
+        limits: the limited ones among those.
+        everyone: the same estimates for giving each treated arm to everyone.
+        advantage: the gain over the best single arm given to a random share at the same harm.
+        path: for each name in `estimates`, (estimate, lower, upper) along the path of policies.
+        chosen: the policy's position on the path.
+        passed: the last position that the certificate reached.
+        confidence: the level of every one-sided bound.
+        caveat: why the limits are not certified, or None where they are.
+        given_up: for a simplified policy, the gain that it loses against the full one.
+    """
+
+    policy: Policy
+    estimates: dict[str, Estimate]
+    limits: dict[str, Limit]
+    everyone: tuple[dict[str, Estimate], ...]
+    advantage: Estimate
+    path: dict[str, np.ndarray]
+    chosen: int
+    passed: int
+    confidence: float
+    facts: Facts
+    caveat: str | None = None
+    given_up: Estimate | None = None
+
+    @property
+    def certified(self) -> bool:
+        return self.caveat is None
+
+    @property
+    def frontier(self) -> pd.DataFrame:
+        """The path from treating nobody to the unconstrained rule, one policy a row.
+
+        Each bound covers its own policy only: a limit picked after seeing them is not certified.
+        """
+        columns = {"share_treated": self.path[TREATED][:, 0]}
+        for name, table in self.path.items():
+            if name in self.harms:
+                name = "harm" if len(self.harms) == 1 else f"harm_{name}"
+            if name != TREATED:
+                columns |= dict(zip((name, f"{name}_lower", f"{name}_upper"), table.T, strict=True))
+        position = np.arange(len(self.path[GAIN]))
+        columns["certified"] = (position <= self.passed) & self.certified
+        columns["chosen"] = position == self.chosen
+        return pd.DataFrame(columns)

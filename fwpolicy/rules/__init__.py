@@ -1,1 +1,0 @@
-"""From cross-fitted predictions to treatment rules."""
