@@ -92,7 +92,7 @@ def find_arm(word: str, arms: Mapping[str, Any]) -> Any:
 
 
 def _read_number(values: Values, column: Number) -> np.ndarray:
-    found = values.numbers(column.name, or_dates=True)
+    found = values.numbers(column.name, covariate=True)
     if pd.notna(found).any() and (found.dtype.kind == "M") != column.dates:
         own, given = ("dates", "numbers") if column.dates else ("numbers", "dates")
         raise ValueError(

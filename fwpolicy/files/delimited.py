@@ -4,7 +4,9 @@ import csv
 import gzip
 import io
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -46,24 +48,26 @@ def _read(source: str, file: TextIO, expected: Collection[str]) -> Sheet:
     try:
         rows = _quoted(source, chain(top, file), delimiter, above, "".join(top[:2]))
         return Sheet(source, gather(source, rows, text=True), delimiter)
-    except RaggedError as error:
-        aligned = delimiter == " " and any("  " in line.strip() for line in top)
-        if not (aligned or delimiter == "\t") or not file.seekable():
-            raise
-        file.seek(0)
-        lines = islice(file, above, None)
-        # In a plain TSV, a quotation mark is only a character.
-        other = (
-            _aligned(lines) if aligned else csv.reader(lines, "excel-tab", quoting=csv.QUOTE_NONE)
-        )
-        header = next(other, [])
-        if find_header([header], expected)[0][0] < merits[delimiter][0]:
-            raise
-        try:
-            cells = gather(source, enumerate(chain([header], other), above + 1), text=True)
-        except RaggedError:
-            raise error from None
-        return Sheet(source, cells, delimiter)
+    except RaggedError:
+        for split in _other_dialects(delimiter, top) if file.seekable() else ():
+            file.seek(0)
+            with suppress(RaggedError, csv.Error):
+                lines = split(islice(file, above, None))
+                header = next(lines, [])
+                if header and find_header([header], expected)[0][0] >= merits[delimiter][0]:
+                    rows = enumerate(chain([header], lines), above + 1)
+                    return Sheet(source, gather(source, rows, text=True), delimiter)
+        raise
+
+
+def _other_dialects(delimiter: str, top: list[str]) -> Iterator[Callable[..., Iterator[Row]]]:
+    """How else a file may be meant, whose lines do not all have the header's cells."""
+    if delimiter == "\t":  # In a plain TSV, a quotation mark is only a character.
+        yield partial(csv.reader, delimiter="\t", quoting=csv.QUOTE_NONE)
+    if delimiter == " " and "  " not in top[0]:  # Two spaces have an empty cell between them.
+        yield partial(csv.reader, delimiter=" ", strict=True)
+    if delimiter == " " and any("  " in line.strip() for line in top):
+        yield _aligned
 
 
 def _reader(lines: Iterable[str], delimiter: str, sample: str, strict: bool = False) -> Any:
@@ -89,7 +93,9 @@ def _quoted(source: str, lines: Iterable[str], delimiter: str, above: int, sampl
             following = above + reader.line_num + 1
             if following > number + 1 and _swallows_rows(row, delimiter):
                 raise csv.Error(f"it runs on to line {following - 1}")
-            yield number, [""] * (number == above + 1 and _has_row_names(sample, delimiter)) + row
+            if number == above + 1 and _has_row_names(sample, delimiter):
+                row.insert(0, "")
+            yield number, row
             number = following
     except csv.Error as error:
         raise RaggedError(

@@ -12,6 +12,7 @@ _NO_ANSWER = re.compile(
     r"|not (known|applicable|asked|answered|assessed|done|recorded|stated)|lost to)",
     re.IGNORECASE,
 )
+_OPEN_ENDED = re.compile(r"[0-9] ?\+|[<>≤≥]|\b(or|and) (more|less|over|under|above|below|older)")
 
 
 def says_yes_or_no(codes: np.ndarray, labels: list[str | None]) -> bool:
@@ -31,7 +32,7 @@ def check_scale(where: str, numbers: np.ndarray, labels: list[str | None], advic
         reach = 2 * np.diff(plain).max()
         low, high = 0 if plain[0] >= 0 else plain[0] - reach, plain[-1] + reach
     for code, word in named.items():
-        if not low <= code <= high or _NO_ANSWER.search(word):
+        if not (low <= code <= high or _OPEN_ENDED.search(word)) or _NO_ANSWER.search(word):
             raise ValueError(
                 f"{where}: {code:g} is labelled {word!r}, and does not look like a measurement. "
                 f"Name it with --missing if it stands for no value, or remove its label.{advice}"

@@ -7,10 +7,12 @@ import re
 import warnings
 import zipfile
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from fwpolicy.files.grid import TOP_ROWS
 from fwpolicy.files.sheet import UNCALCULATED
 
 Merge = tuple[tuple[int, int], tuple[int, int]]
@@ -19,6 +21,8 @@ Merge = tuple[tuple[int, int], tuple[int, int]]
 _FORMULA = rb"\s*<X?f\b(?:[^>]*/>|[^<]*</X?f>)\s*"
 _NO_VALUE = rb'<X?c (?:[^>]*>F</X?c>|(?![^>]*t="str")[^>]*>F<X?v(?:\s*/>|></))'
 _NO_VALUE = _NO_VALUE.replace(b"F", _FORMULA).replace(b"X?", rb"(?:\w+:)?")
+_TOP = 2 * TOP_ROWS
+"""The rows that show a column's format."""
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 
@@ -38,13 +42,15 @@ def xlsx_markup(path: Path, title: str, rows: list[list[Any]]) -> None:
         closing(load_workbook(path, read_only=True)) as book,
     ):
         book[title].reset_dimensions()  # Some programs record a wrong size.
-        formulas = {}
-        for i, cells in enumerate(book[title].iter_rows()):
+        formulas, digits = {}, {}
+        for i, cells in enumerate(book[title].iter_rows(max_row=None if empty or zeros else _TOP)):
             for j, cell in enumerate(cells):
-                if cell.data_type == "f":
-                    formulas[i, j] = rows[i][j] if i < len(rows) and j < len(rows[i]) else None
+                if cell.data_type == "f" and i < len(rows) and j < len(rows[i]):
+                    formulas[i, j] = rows[i][j]
                 elif type(cell.value) is int and re.fullmatch("00+", cell.number_format or ""):
-                    rows[i][j] = str(rows[i][j]).zfill(len(cell.number_format))
+                    digits[j] = len(cell.number_format)
+    for row, (j, width) in product(rows, digits.items()):
+        row[j] = str(row[j]).zfill(width) if type(row[j]) is int else row[j]
     never_calculated = zeros and not any(formulas.values())
     for (i, j), value in formulas.items():
         if never_calculated or (empty and value is None):

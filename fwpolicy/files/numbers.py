@@ -110,6 +110,7 @@ class Notation:
         """However it is spelt: -99 is also -99.0 and -99,00."""
         found, written = np.isin(stored, self.missing_codes), np.isnan(stored)
         if len(self.missing_codes):
+            written &= ~text.str.contains("[:/]|[0-9]-").to_numpy(bool)  # Skip dates, for speed.
             text = text[written]
             hits = {mark: np.isin(read_numbers(text, mark), self.missing_codes) for mark in _MARKS}
             agreed = np.array_equal(hits["."], hits[","])

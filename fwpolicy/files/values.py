@@ -13,7 +13,7 @@ from fwpolicy.files.labels import check_scale, says_yes_or_no
 from fwpolicy.files.numbers import Notation, read_numbers, read_plain
 from fwpolicy.files.sheet import UNCALCULATED, Sheet, tidy
 from fwpolicy.study.dates import read_dates
-from fwpolicy.study.table import label
+from fwpolicy.study.table import as_numbers, label
 from fwpolicy.study.words import YES_NO, all_truths, missing_words, read_truths, unify
 
 _MANY = 20
@@ -23,7 +23,7 @@ _NEVER_SAVED = (
     "a formula has no saved value. Recalculate the workbook in a spreadsheet, and save it."
 )
 _LIKE_A_NUMBER = r"[-+<>≤≥~($€£]* ?[0-9]"
-_ERROR = r"#(?:[A-Z/0_]{3,}[!?]|#+|GETTING_DATA)|Err:[0-9]{3}"
+_ERROR = r"(?:#[A-Z/0_]{3,}[!?]|###+|#GETTING_DATA|Err:[0-9]{3})"
 _LIKE_A_DATE = r"[0-9]{1,2}[-/. ](?:[0-9]{1,2}|[A-Za-z]{3,9})[-/. ][0-9]{2,4}(?: .*)?"
 
 
@@ -59,16 +59,16 @@ class Values:
     missing: Sequence[str] = ()
     keep_case: bool = False
 
-    def numbers(self, name: str, or_dates: bool = False) -> np.ndarray:
-        """NaN is missing, and yes and no are 1 and 0."""
-        if (plain := self._plain(name)) is not None:
+    def numbers(self, name: str, covariate: bool = False) -> np.ndarray:
+        """NaN is missing, yes is 1 and no is 0. A covariate may be dates, and keeps its codes."""
+        if (plain := self._plain(name, or_dates=covariate)) is not None:
             return plain
         column = self._distinct(name)
-        if says_yes_or_no(column.stored, column.named):
+        if not covariate and says_yes_or_no(column.stored, column.named):
             words = pd.Series(column.words, dtype=_TEXT)
             blank = np.full(len(words), np.nan)
             column = replace(column, text=words, stored=blank, named=[None] * len(words))
-        return self._all_read(name, column, self._parse(name, column, or_dates))
+        return self._all_read(name, column, self._parse(name, column, or_dates=covariate))
 
     def labels(self, name: str, known: Sequence[str] = ()) -> pd.Categorical:
         """Categories, spelt as in `known` where they match."""
@@ -81,7 +81,7 @@ class Values:
 
     def either(self, name: str) -> np.ndarray | pd.Categorical:
         """Numbers, dates or categories. A stray word among numbers is an error, not a category."""
-        if (plain := self._plain(name)) is not None:
+        if (plain := self._plain(name, or_dates=True)) is not None:
             return plain
         column = self._distinct(name)
         words = set(column.text.str.lower().tolist())
@@ -106,11 +106,13 @@ class Values:
     def _notation(self) -> Notation:
         return Notation(self.sheet, self.decimal, self.missing)
 
-    def _plain(self, name: str) -> np.ndarray | None:
+    def _plain(self, name: str, or_dates: bool) -> np.ndarray | None:
         """The usual column of a large file: bare numbers and gaps, which need no interpreting."""
         cells, numbers = self.sheet.column(name), None
         if self.value_labels(name):
             return None
+        if cells.dtype.kind == "M" and or_dates and not self.missing:
+            return as_numbers(cells, name).astype("datetime64[s]")
         if cells.dtype.kind in "iuf":
             numbers = cells.to_numpy(float, na_value=np.nan)
         elif isinstance(cells.dtype, pd.StringDtype) and self._notation.usual_mark:
@@ -187,8 +189,9 @@ class Values:
         )
 
     def _labels(self, name: str, column: _Distinct, known: Sequence[str] = ()) -> pd.Categorical:
-        coded = set(known).difference(column.named)
-        words = [t if t in coded else w for t, w in zip(column.text, column.words, strict=True)]
+        words, codes = column.words, column.text.tolist()
+        if not {*map(str.lower, words)} & {*map(str.lower, known)} and {*codes} & {*known}:
+            words = codes  # They were learned from a file without the labels.
         if not self.keep_case:
             counts = pd.Series(column.counts).groupby(words).sum().to_dict() if words else {}
             spelling = unify(counts, known)

@@ -137,7 +137,8 @@ def _say_missing(words: np.ndarray) -> np.ndarray:
 
 def holds_dates(column: Any) -> bool:
     """Whether `as_numbers` gives this column as seconds since 1970."""
-    return _parse(as_values(column), "A column").dates
+    values = as_values(column)
+    return values.dtype.kind not in "biuf" and _parse(values, "A column").dates
 
 
 def as_numbers(column: Any, name: str) -> Float[np.ndarray, " rows"]:

@@ -1,4 +1,5 @@
 from datetime import date
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -45,6 +46,23 @@ def test_labelled_codes_are_a_category_spelt_as_a_policy_knows_it(tmp_path):
     values = labelled(tmp_path, [1, 2, 3], {1: "York", 2: "Leeds", 3: "Unknown"})
     assert list(values.either("x")) == ["York", "Leeds", "Unknown"]
     assert list(values.labels("x", known=["1", "2", "3"])) == ["1", "2", "3"]
+    assert list(values.labels("x", known=["1", "Leeds", "York"])) == ["York", "Leeds", "Unknown"]
+
+
+def test_a_covariate_that_was_learned_as_codes_keeps_them(tmp_path):
+    with pytest.warns(UserWarning, match="'No' as 2"):
+        found = labelled(tmp_path, [1, 2], {1: "Yes", 2: "No"}).numbers("x", covariate=True)
+    assert list(found) == [1, 2]
+
+
+def test_sas_labels_come_from_the_catalog_beside_the_data(tmp_path, monkeypatch):
+    catalog = SimpleNamespace(value_labels={"SEXF": {1.0: "Male", 2.0: "Female"}})
+    monkeypatch.setattr("pyreadstat.read_sas7bcat", lambda *_, **__: (None, catalog))
+    path = tmp_path / "a.xpt"
+    pyreadstat.write_xport(pd.DataFrame({"sex": [2, 1]}), path, variable_format={"sex": "SEXF"})
+    assert list(Values(read_sheet(path)).either("sex")) == [2, 1]
+    (tmp_path / "formats.sas7bcat").touch()
+    assert list(Values(read_sheet(path)).either("sex")) == ["Female", "Male"]
 
 
 @pytest.mark.parametrize("labels", [{1: "Yes", 2: "No"}, {0: "Yes", 1: "No"}, {1: "y", 0: "n"}])
@@ -61,6 +79,8 @@ def test_a_scale_with_labelled_ends_stays_numbers(tmp_path):
     with pytest.warns(UserWarning, match="'worst' as 10"):
         found = labelled(tmp_path, range(11), {0: "no pain", 10: "worst"}).either("x")
     assert list(found) == list(range(11))
+    with pytest.warns(UserWarning, match="'60 or more' as 60"):
+        assert labelled(tmp_path, [1, 2, 3, 60], {60: "60 or more"}).either("x")[-1] == 60
 
 
 @pytest.mark.parametrize(

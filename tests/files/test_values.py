@@ -92,6 +92,16 @@ def test_a_missing_code_is_found_in_single_precision_and_not_in_thousands():
     assert list(values("9,000", "1.5", missing=["9"]).numbers("x")) == [9000, 1.5]
 
 
+@pytest.mark.parametrize("missing", [[], ["-99"]])
+@pytest.mark.parametrize(
+    "kind", ["datetime64[ns]", "date32[pyarrow]", "timestamp[us, UTC][pyarrow]"]
+)
+def test_stored_dates_are_the_same_dates(kind, missing):
+    days = np.array(["2024-01-31", "NaT", "1960-05-01"], "datetime64[s]")
+    sheet = Sheet("a", pd.DataFrame({"x": days}).astype(kind))
+    np.testing.assert_array_equal(Values(sheet, missing=missing).either("x"), days, strict=True)
+
+
 def test_dates_are_handed_on_as_dates_and_are_no_outcome():
     column = values("2024-01-31 00:00", "NA", "1960-05-01 12:30")
     expected = np.array(["2024-01-31", "NaT", "1960-05-01T12:30"], "datetime64[s]")
