@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fwpolicy.cli.columns import expand, open_file, pairs
+from fwpolicy.cli.console import note
+from fwpolicy.cli.people import find_non_people
 from fwpolicy.files import Values
 from fwpolicy.policies.policy import Policy
 from fwpolicy.study.encoding import Category, Number
@@ -17,7 +19,11 @@ from fwpolicy.study.words import TRUTH, YES_NO, unify
 
 def open_study(options: Namespace) -> Values:
     named = [options.treatment, options.outcome, *options.adverse, *options.covariates]
-    return open_file(options, named)
+    values = open_file(options, named)
+    if (others := find_non_people(values.sheet.cells, set())).any():
+        where = values.sheet.locate(values.sheet.names[0], others)
+        note(f"{where} is a total or has no value. Remove the row, unless it is a person.")
+    return values
 
 
 def read_arguments(

@@ -11,6 +11,7 @@ from fwpolicy.study.encoding import Category
 from fwpolicy.study.thresholds import nobodys, roundest, written
 
 _MOST_LEVELS = 8
+_DAY = 86_400
 _MOST_VALUES = 6
 _FIFTHS = np.array([0.2, 0.4, 0.6, 0.8])
 _LEEWAY = 0.02
@@ -50,7 +51,8 @@ def by_range(values: Float[np.ndarray, " study"], rows: np.ndarray, dates: bool)
         around = np.quantile(seen, _FIFTHS[:, None] + [-_LEEWAY, _LEEWAY], method="lower")
         rounded = [roundest(low, high, dates) if low < high else low for low, high in around]
         cuts = np.unique([nobodys(min(cut, cuts[-2]), values, dates) for cut in rounded])
-        edges = [written(cut, dates, 6) for cut in cuts]
+        whole_days = dates and not (seen % _DAY).any()  # Then a cut's time of day parts nobody.
+        edges = [written(cut - cut % _DAY if whole_days else cut, dates, 6) for cut in cuts]
         between = [f"> {low}, ≤ {high}" for low, high in pairwise(edges)]
         names = [f"≤ {edges[0]}", *between, f"> {edges[-1]}"]
     return [*names, _MISSING], np.where(np.isnan(own), len(names), np.searchsorted(cuts, own))

@@ -9,7 +9,9 @@ from fwpolicy.files.parquet import read_parquet
 from fwpolicy.files.sheet import Sheet, check_size
 from fwpolicy.files.workbook import read_workbook
 
-_UNREAD = (".xlsb", ".numbers", ".zip", ".json", ".feather", ".pkl")
+_UNREAD = (".xlsb", ".numbers", ".zip", ".json", ".feather", ".pkl", ".por")
+_WORKBOOKS, _PARQUET = (".xlsx", ".xlsm", ".xls", ".ods"), (".parquet", ".pq")
+_R = (".rds", ".rda", ".rdata")
 
 
 def read_sheet(
@@ -24,12 +26,19 @@ def read_sheet(
     check_size(path.name, size=path.stat().st_size)
     if suffix in _UNREAD:
         raise ValueError(f"Cannot read {suffix} files. Save it as CSV, Excel (.xlsx) or Parquet.")
-    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+    if suffix == ".gz" and Path(path.stem).suffix.lower() in (
+        *_WORKBOOKS,
+        *_PARQUET,
+        *READSTAT,
+        *_R,
+    ):
+        raise ValueError(f"Unpack {path.name} first: only text is read gzipped.")
+    if suffix in _WORKBOOKS:
         return read_workbook(path, expected, worksheet)
-    if suffix in (".parquet", ".pq"):
+    if suffix in _PARQUET:
         return read_parquet(path)
     if suffix in READSTAT:
         return read_readstat(path, encoding)
-    if suffix in (".rds", ".rda", ".rdata"):
+    if suffix in _R:
         return read_r(path, expected, worksheet, encoding)
     return read_delimited(path, expected, encoding)

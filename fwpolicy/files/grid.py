@@ -1,6 +1,5 @@
 """From rows of cells, with titles above and blanks among them, to a table."""
 
-import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -11,7 +10,6 @@ from fwpolicy.files.sheet import check_size, name_key
 
 TOP_ROWS = 100
 CHUNK_CELLS = 1_000_000
-_TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 
 Row = Sequence[Any]
 
@@ -74,18 +72,8 @@ def gather(source: str, rows: Iterator[tuple[int, Row]], text: bool) -> pd.DataF
     if not chunks:
         raise ValueError(f"{source} has a header, but no rows.")
     cells = pd.concat(chunks)
-    _warn_of_total(source, cells)
     kept = [i for i, name in enumerate(header) if name.strip() or not all(map(blank, cells[i]))]
     return cells[kept].set_axis([header[i] for i in kept], axis=1)
-
-
-def _warn_of_total(source: str, cells: pd.DataFrame) -> None:
-    position, first = next((i, c) for i, c in enumerate(cells.iloc[-1]) if not blank(c))
-    if name_key(str(first)).rstrip(":") in _TOTALS and (cells[position] == first).sum() == 1:
-        warnings.warn(
-            f"The last row of {source} starts with {first!r}. Remove it, unless it is a person.",
-            stacklevel=3,
-        )
 
 
 def blank(cell: Any) -> bool:

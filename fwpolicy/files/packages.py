@@ -21,6 +21,8 @@ READSTAT = {
     ".sas7bdat": ("read_sas7bdat", "a SAS data set"),
     ".xpt": ("read_xport", "a SAS transport file"),
 }
+_XPORT_RECORD = 80
+"""A transport file has no count of its rows, so only its length shows that it was cut short."""
 
 
 def read_readstat(path: Path, encoding: str | None) -> Sheet:
@@ -28,6 +30,8 @@ def read_readstat(path: Path, encoding: str | None) -> Sheet:
 
     reader, kind = READSTAT[path.suffix.lower()]
     read = getattr(pyreadstat, reader)
+    if reader == "read_xport" and path.stat().st_size % _XPORT_RECORD:
+        raise ValueError(f"{path.name} is damaged, or is not {kind} (it ends within a record).")
     kind += ", or needs --encoding"
     with decoding(path.name, kind):
         about = read(path, metadataonly=True, encoding=encoding)[1]

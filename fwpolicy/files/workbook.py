@@ -12,12 +12,10 @@ from fwpolicy.files.grid import TOP_ROWS, blank, choose_table, find_header, gath
 from fwpolicy.files.markup import Merge, ods_markup, xlsx_markup
 from fwpolicy.files.sheet import Sheet, check_size, decoding
 
-_KIND = "an Excel workbook without a password"
-
 
 def read_workbook(path: Path, expected: Collection[str], title: str | None) -> Sheet:
     ods, zipped = path.suffix.lower() == ".ods", zipfile.is_zipfile(path)
-    kind = "an OpenDocument workbook without a password" if ods else _KIND
+    kind = f"an {'OpenDocument' if ods else 'Excel'} workbook ({path.suffix}) without a password"
     if zipped:
         with decoding(path.name, kind), zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
@@ -53,9 +51,12 @@ def _value(cell: Any) -> Any:
 
 
 def _spread(rows: list[list[Any]], merges: list[Merge]) -> None:
-    """A merged cell's value stands in all of it, but makes no person of a row that is empty."""
+    """A merged cell's value stands in its blanks, but makes no person of a row that is empty."""
     filled = [not all(map(blank, row)) for row in rows] if merges else []
-    for (top, left), (bottom, right) in merges:
+    spread = {}
+    for (top, left), (bottom, right) in sorted(merges):  # pandas writes spans that overlap.
         lines = [i for i in range(top, min(bottom + 1, len(rows))) if filled[i]]
         for i, j in product(lines, range(left, min(right + 1, len(rows[0]) if rows else 0))):
-            rows[i][j] = rows[top][left]
+            spread[i, j] = rows[top][left] if blank(rows[i][j]) else rows[i][j]
+    for (i, j), value in spread.items():
+        rows[i][j] = value

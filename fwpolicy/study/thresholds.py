@@ -12,7 +12,7 @@ def roundest(low: float, high: float, dates: bool = False) -> float:
     """The number with the fewest digits from `low` up to, but not including, `high`."""
     slack = _SLACK * (high - low)
     low, high = low - slack, high - slack
-    for unit in ("Y", "M", "D", "h", "m") if dates else ():
+    for unit in ("Y", "M", "D", "12h", "h", "m") if dates else ():
         before = np.datetime64(int(np.ceil(low)) - 1, "s").astype(f"M8[{unit}]")
         if (value := float((before + 1).astype("M8[s]").astype(np.int64))) < high:
             return value
@@ -43,7 +43,7 @@ def written(value: float, dates: bool, digits: int | None = None) -> str:
     """A date, with its time only where it has one, or a number with no exponent."""
     if dates and abs(value) < 1e15:
         moment = str(np.datetime64(int(np.floor(value)), "s"))
-        return moment.removesuffix("T00:00:00").replace("T", " ")
+        return moment.removesuffix(":00").removesuffix("T00:00").replace("T", " ")
     if digits is not None:
         digits += int(np.log10(max(abs(value), 1)))
     return np.format_float_positional(value + 0.0, digits, fractional=False, trim="-")

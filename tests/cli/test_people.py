@@ -29,6 +29,16 @@ def test_what_is_no_patient_of_the_study_gets_control_and_a_flag(predict, rule, 
     assert (found["policy_arm"], found["policy_unfamiliar"]) == ([1, 0], [0, 1])
 
 
+def test_a_total_gets_one_note(predict):
+    assert predict("sharp", HELPED, "Total,,80,1.0,").err.lower().count("total") == 1
+
+
+def test_a_total_in_a_study_is_pointed_out(command):
+    Path("study.csv").write_text("id,x,arm,y\n1,2,0,1\n2,3,1,0\nTotal,5,1,1\n")
+    run = command("evaluate all=1 study.csv --treatment arm --outcome y --covariates x")
+    assert "line 4 is a total" in run.err
+
+
 def test_ages_in_months_are_refused(predict):
     run = predict("sharp", *[HELPED.replace("80", "960")] * 10)
     assert run.status == 1

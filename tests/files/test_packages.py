@@ -145,3 +145,10 @@ def test_the_frame_with_the_columns_is_found_in_an_r_workspace(tmp_path):
     assert Values(read_sheet(path, ["a"], worksheet="one")).numbers("a") == [1]
     with pytest.raises(ValueError, match="--sheet"):
         read_sheet(path, ["a"])
+
+
+def test_a_transport_file_that_was_cut_short_is_refused(tmp_path):
+    pyreadstat.write_xport(pd.DataFrame({"x": np.arange(100.0)}), path := tmp_path / "a.xpt")
+    path.write_bytes(path.read_bytes()[:-200])
+    with pytest.raises(ValueError, match="ends within a record"):
+        read_sheet(path)

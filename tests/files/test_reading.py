@@ -144,6 +144,7 @@ def test_a_number_that_excel_turned_into_a_date_is_refused(tmp_path):
         ("a.csv", "weight,weight\n1,2\n", "2 columns named 'weight'"),
         ("a.csv", "x," * 20_000 + "weight\n", "more than 20,000 columns"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "damaged"),
+        ("a.dta.gz", gzip.compress(CLEAN.encode()), "Unpack a.dta.gz"),
         ("a.xlsx", CLEAN, "not an Excel workbook"),
         ("a.parquet", CLEAN, "not a Parquet file"),
         ("a.numbers", CLEAN, "Save it as"),
@@ -167,8 +168,3 @@ def test_text_that_a_spreadsheet_would_run_is_disarmed_and_numbers_are_not():
     table = pd.DataFrame({"=a": ["=1+1", "@SUM(A1)", "-2+cmd|x", "-2", "+44 20", "-ve"]})
     lines = encode_table(table, ".csv").decode().splitlines()
     assert lines == ["'=a", "'=1+1", "'@SUM(A1)", "'-2+cmd|x", "-2", "+44 20", "-ve"]
-
-
-def test_a_row_of_totals_is_pointed_out(tmp_path):
-    with pytest.warns(UserWarning, match="last row of study.csv starts with 'Total'"):
-        read(tmp_path, f"{CLEAN}Total,1320.5,\n")

@@ -68,6 +68,13 @@ def test_a_cell_merged_across_columns_stands_in_each(tmp_path):
     assert list(read(path).numbers("x")) == [7, 2]
 
 
+def test_a_span_that_runs_too_far_hides_no_later_value(tmp_path):
+    span, gap = 'table:number-rows-spanned="5"', "<table:table-cell/>"
+    sites = [cell("site"), cell("A", span), gap, cell("B", span), gap, cell("C")]
+    path = ods(tmp_path, *([site, cell("x")] for site in sites))
+    assert list(read(path).labels("site")) == list("AABBC")
+
+
 def test_opendocument_has_merged_cells_and_formulas_too(tmp_path):
     blanks = '<table:table-cell table:number-columns-repeated="2"/>'
     path = ods(

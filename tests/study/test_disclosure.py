@@ -80,9 +80,15 @@ def test_thresholds_among_consecutive_numbers_are_nobodys():
         ("1959-03-04", "1960-05-06", "1960-01-01"),
         ("2020-03-04", "2020-04-06", "2020-04-01"),
         ("2020-03-04", "2020-03-05", "2020-03-04"),
-        ("2020-03-04T09:10", "2020-03-04T10:20", "2020-03-04 10:00:00"),
+        ("2020-03-04T09:10", "2020-03-04T10:20", "2020-03-04 10:00"),
+        ("2020-03-04T02:24", "2020-03-04T21:36", "2020-03-04 12:00"),
     ],
 )
 def test_a_date_is_cut_at_the_roundest_moment(low, high, expected):
     ends = np.array([low, high], "M8[s]").astype(float)
     assert written(roundest(*ends, dates=True), dates=True) == expected
+
+
+def test_groups_of_whole_days_are_named_without_a_time():
+    names, groups = by_range(86_400 * np.arange(400.0), np.arange(400), dates=True)
+    assert names[0] == f"≤ {np.datetime64(int((groups == 0).sum()) - 1, 'D')}"
