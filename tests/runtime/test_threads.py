@@ -1,7 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from threading import Barrier, BrokenBarrierError
 
 import jax
+import matplotlib
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -9,6 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import fwpolicy as fw
 from fwpolicy.policies.contrasts import lower_sieve
 from fwpolicy.policies.sharp.projection import lower_projection
+from fwpolicy.report.plots.export import export
 from fwpolicy.runtime.threads import ONE_BLAS_THREAD, map_in_threads
 
 
@@ -80,3 +83,17 @@ def test_results_keep_their_order_and_the_first_error_is_raised():
     assert map_in_threads(np.square, range(50), 10**6) == [i * i for i in range(50)]
     with pytest.raises(ValueError, match="'b'"):
         map_in_threads(int, ["1", "b", "c"], 10**6)
+
+
+def test_figures_take_turns_with_matplotlibs_settings():
+    before, both, overlaps = matplotlib.rcParams["svg.fonttype"], Barrier(2), []
+
+    class Slow:
+        def savefig(self, *_, **__):
+            with suppress(BrokenBarrierError):
+                overlaps.append(both.wait(0.2))
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(export, [Slow(), Slow()], ["svg", "svg"]))
+    assert not overlaps
+    assert matplotlib.rcParams["svg.fonttype"] == before

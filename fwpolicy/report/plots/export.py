@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from threading import Lock
 from typing import Any, Literal
 
 import matplotlib
@@ -9,11 +10,12 @@ from matplotlib.figure import Figure
 
 # Text stays text, so that the browser's fonts draw any script, and one figure gives one file.
 _SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "fwpolicy"}
+_EXPORTING = Lock()  # Those settings belong to the process, and overlapping calls would mix them.
 
 
 def export(figure: Figure, kind: Literal["png", "svg"]) -> bytes:
     picture = io.BytesIO()
-    with matplotlib.rc_context(_SVG), warnings.catch_warnings():
+    with _EXPORTING, matplotlib.rc_context(_SVG), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|.* does not support .* natively")
         figure.savefig(picture, format=kind, dpi=150, metadata={"Date": None})
     return picture.getvalue()
