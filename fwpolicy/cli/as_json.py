@@ -6,7 +6,6 @@ from dataclasses import asdict
 from typing import Any
 
 from fwpolicy.api.result import Result
-from fwpolicy.report.wording import describe_tree
 
 
 def show_json(document: Mapping[str, Any]) -> None:
@@ -34,7 +33,7 @@ def describe_result(result: Result) -> dict[str, Any]:
         "everyone": {str(a): records(e) for a, e in zip(arms[1:], result.everyone, strict=True)},
         "advantage": asdict(result.advantage),
         "given_up": result.given_up and asdict(result.given_up),
-        "tree": result.given_up and describe_tree(result.policy),
+        "tree": result.given_up and str(result.policy),
         "seed": result.facts.seed,
         "versions": result.facts.versions,
     }

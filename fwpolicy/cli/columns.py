@@ -4,7 +4,7 @@ import re
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 
-from fwpolicy.files import Sheet, Values, read_sheet
+from fwpolicy.io.tables import Sheet, Values, read_sheet
 
 
 def open_file(options: Namespace, words: Iterable[str]) -> Values:

@@ -7,7 +7,7 @@ from fwpolicy.cli.cache import keep_compiled_programs
 from fwpolicy.cli.console import show
 from fwpolicy.cli.finish import finish
 from fwpolicy.cli.folder import NAMES, check_free
-from fwpolicy.files import encode_table
+from fwpolicy.io.tables import encode_table
 
 _MARKER, _STUDY = "SIMULATED.txt", "study.csv"
 _NOTICE = (

@@ -9,7 +9,7 @@ from fwpolicy.cli.as_json import records, show_json
 from fwpolicy.cli.console import show
 from fwpolicy.cli.folder import load_result
 from fwpolicy.cli.study import find_arm, name_arms, open_study, read_arguments, read_arms
-from fwpolicy.files import Values
+from fwpolicy.io.tables import Values
 
 _COLUMN, _ALL = "column=", "all="
 

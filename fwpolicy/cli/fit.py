@@ -12,7 +12,7 @@ from fwpolicy.cli.columns import expand, pairs
 from fwpolicy.cli.finish import finish
 from fwpolicy.cli.folder import NAMES, check_free
 from fwpolicy.cli.study import open_study, read_arguments
-from fwpolicy.files import Sheet
+from fwpolicy.io.tables import Sheet
 from fwpolicy.problem.problem import read_share
 
 

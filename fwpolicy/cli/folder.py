@@ -30,7 +30,7 @@ def write_folder(
 ) -> None:
     """Every file takes its earlier one's place, or none does."""
     from fwpolicy import plots
-    from fwpolicy.files import encode_table
+    from fwpolicy.io.tables import encode_table
     from fwpolicy.report.page import render
     from fwpolicy.report.plots.export import export
 

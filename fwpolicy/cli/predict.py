@@ -15,8 +15,8 @@ from fwpolicy.cli.console import note
 from fwpolicy.cli.folder import check_free, load_result
 from fwpolicy.cli.people import find_non_people
 from fwpolicy.cli.study import read_as_learned
-from fwpolicy.files import Sheet, encode_table, format_of
 from fwpolicy.io.atomic import replacing
+from fwpolicy.io.tables import Sheet, encode_table, format_of
 from fwpolicy.policies.policy import Policy, UnfamiliarValuesWarning
 from fwpolicy.report.headline import doubt
 from fwpolicy.report.wording import counted

@@ -10,7 +10,7 @@ import pandas as pd
 from fwpolicy.cli.columns import expand, open_file, pairs
 from fwpolicy.cli.console import note
 from fwpolicy.cli.people import find_non_people
-from fwpolicy.files import Values
+from fwpolicy.io.tables import Values
 from fwpolicy.policies.policy import Policy
 from fwpolicy.study.encoding import Category, Number
 from fwpolicy.study.table import label

@@ -55,10 +55,6 @@ def amount(result: ResultRecord, name: str, value: float, among: str = "people")
     return f"{number} {unit(result, name, among)}"
 
 
-def describe_tree(policy: object) -> str:
-    return str(policy)
-
-
 def listed(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fwpolicy.files.sheet import Sheet, check_size, decoding
+from fwpolicy.io.tables.sheet import Sheet, check_size, decoding
 
 
 def read_parquet(path: Path) -> Sheet:

@@ -8,9 +8,9 @@ from typing import Any
 
 from python_calamine import CalamineSheet, CellError, SheetTypeEnum, load_workbook
 
-from fwpolicy.files.grid import TOP_ROWS, blank, choose_table, find_header, gather
-from fwpolicy.files.markup import Merge, ods_markup, xlsx_markup
-from fwpolicy.files.sheet import Sheet, check_size, decoding
+from fwpolicy.io.tables.grid import TOP_ROWS, blank, choose_table, find_header, gather
+from fwpolicy.io.tables.markup import Merge, ods_markup, xlsx_markup
+from fwpolicy.io.tables.sheet import Sheet, check_size, decoding
 
 
 def read_workbook(path: Path, expected: Collection[str], title: str | None) -> Sheet:

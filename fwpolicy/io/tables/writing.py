@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fwpolicy.files.grid import CHUNK_CELLS
+from fwpolicy.io.tables.grid import CHUNK_CELLS
 
 _WRITTEN = (".csv", ".tsv", ".xlsx", ".parquet")
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_DIGITS = 1_048_575, 16_384, 15

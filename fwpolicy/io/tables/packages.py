@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fwpolicy.files.grid import choose_table
-from fwpolicy.files.sheet import Sheet, check_size, decoding
+from fwpolicy.io.tables.grid import choose_table
+from fwpolicy.io.tables.sheet import Sheet, check_size, decoding
 
 READSTAT = {
     ".dta": ("read_dta", "a Stata file"),

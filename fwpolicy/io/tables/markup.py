@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from fwpolicy.files.grid import TOP_ROWS
-from fwpolicy.files.sheet import UNCALCULATED
+from fwpolicy.io.tables.grid import TOP_ROWS
+from fwpolicy.io.tables.sheet import UNCALCULATED
 
 Merge = tuple[tuple[int, int], tuple[int, int]]
 

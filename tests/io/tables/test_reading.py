@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fwpolicy.files import Values, encode_table, read_sheet
+from fwpolicy.io.tables import Values, encode_table, read_sheet
 
 CLEAN = "id,weight,site\n01,70.5,Zürich\n02,,Leeds\n03,1250,Leeds\n"
 TABLE = pd.DataFrame(

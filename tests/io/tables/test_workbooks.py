@@ -5,7 +5,7 @@ import numpy as np
 import openpyxl
 import pytest
 
-from fwpolicy.files import Values, read_sheet
+from fwpolicy.io.tables import Values, read_sheet
 
 
 def xlsx(path, rows, merged=()):

@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from fwpolicy.files.delimited import read_delimited
-from fwpolicy.files.packages import READSTAT, read_r, read_readstat
-from fwpolicy.files.parquet import read_parquet
-from fwpolicy.files.sheet import Sheet, check_size
-from fwpolicy.files.workbook import read_workbook
+from fwpolicy.io.tables.delimited import read_delimited
+from fwpolicy.io.tables.packages import READSTAT, read_r, read_readstat
+from fwpolicy.io.tables.parquet import read_parquet
+from fwpolicy.io.tables.sheet import Sheet, check_size
+from fwpolicy.io.tables.workbook import read_workbook
 
 _UNREAD = (".xlsb", ".numbers", ".zip", ".json", ".feather", ".pkl", ".por")
 _WORKBOOKS, _PARQUET = (".xlsx", ".xlsm", ".xls", ".ods"), (".parquet", ".pq")

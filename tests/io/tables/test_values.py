@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fwpolicy.files import Sheet, Values
+from fwpolicy.io.tables import Sheet, Values
 
 
 def values(*cells, beside="", delimiter=",", **options):

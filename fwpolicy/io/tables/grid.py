@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from fwpolicy.files.sheet import check_size, name_key
+from fwpolicy.io.tables.sheet import check_size, name_key
 
 TOP_ROWS = 100
 CHUNK_CELLS = 1_000_000

@@ -3,9 +3,9 @@
 A file becomes a `Sheet` of cells as they were written. `Values` then says what a column means.
 """
 
-from fwpolicy.files.formats import read_sheet
-from fwpolicy.files.sheet import Sheet
-from fwpolicy.files.values import Values
-from fwpolicy.files.writing import encode_table, format_of
+from fwpolicy.io.tables.formats import read_sheet
+from fwpolicy.io.tables.sheet import Sheet
+from fwpolicy.io.tables.values import Values
+from fwpolicy.io.tables.writing import encode_table, format_of
 
 __all__ = ["Sheet", "Values", "encode_table", "format_of", "read_sheet"]

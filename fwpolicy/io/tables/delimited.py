@@ -13,8 +13,8 @@ from typing import Any, TextIO
 
 import pandas as pd
 
-from fwpolicy.files.grid import TOP_ROWS, RaggedError, Row, find_header, gather
-from fwpolicy.files.sheet import Sheet
+from fwpolicy.io.tables.grid import TOP_ROWS, RaggedError, Row, find_header, gather
+from fwpolicy.io.tables.sheet import Sheet
 
 _DELIMITERS = ",;\t| "
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fwpolicy.files.sheet import Sheet, tidy
+from fwpolicy.io.tables.sheet import Sheet, tidy
 
 _MARKS = ".,"
 _EVIDENCE_CELLS = 20_000

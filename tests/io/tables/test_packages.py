@@ -7,7 +7,7 @@ import pyreadstat
 import pytest
 import rdata
 
-from fwpolicy.files import Values, read_sheet
+from fwpolicy.io.tables import Values, read_sheet
 
 DAYS = [date(2024, 1, 31), None, date(1955, 5, 1)]
 TABLE = pd.DataFrame({"weight": [70.5, None, 1250], "site": ["York", "", "Leeds"], "seen": DAYS})

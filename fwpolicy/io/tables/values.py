@@ -9,9 +9,9 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from fwpolicy.files.labels import check_scale, says_yes_or_no
-from fwpolicy.files.numbers import Notation, read_numbers, read_plain
-from fwpolicy.files.sheet import UNCALCULATED, Sheet, tidy
+from fwpolicy.io.tables.labels import check_scale, says_yes_or_no
+from fwpolicy.io.tables.numbers import Notation, read_numbers, read_plain
+from fwpolicy.io.tables.sheet import UNCALCULATED, Sheet, tidy
 from fwpolicy.study.dates import read_dates
 from fwpolicy.study.table import as_numbers, label
 from fwpolicy.study.words import YES_NO, all_truths, missing_words, read_truths, unify
