@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from experiments.markdown import refresh_manual
 from experiments.runner import Task, draws, run
 
 
@@ -28,5 +27,4 @@ def main(
     text = f"{page(rows)}\n\nWritten by `{parser.prog} --draws {arguments.draws}`.\n"
     arguments.out.mkdir(parents=True, exist_ok=True)
     (arguments.out / f"{name}.md").write_text(text, encoding="utf-8")
-    refresh_manual(arguments.out, name, text.partition("\n\n")[2].strip())
     print(text)
