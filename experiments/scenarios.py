@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtri, softmax
 
+from experiments.registries import REGISTRIES
 from experiments.unseen_scenarios import UNSEEN_SCENARIOS
 from fwpolicy import datasets
 from fwpolicy.datasets import NORMAL, Noise, Scenario, by_arm
@@ -161,7 +162,7 @@ _DOSES = {
 _HARD = HARD_CASES | {"wrong_model": BENCHMARKS["binary"]}
 
 SCENARIOS: dict[str, Scenario] = (
-    datasets.SCENARIOS | _HARD | _TUNING | UNSEEN_SCENARIOS | _NULL | _DOSES
+    datasets.SCENARIOS | _HARD | _TUNING | UNSEEN_SCENARIOS | _NULL | _DOSES | REGISTRIES
 )
 
 MAIN = tuple(BENCHMARKS)
@@ -169,4 +170,5 @@ HARD = tuple(_HARD)
 TUNING = tuple(_TUNING)
 UNSEEN = tuple(UNSEEN_SCENARIOS)
 NULL = tuple(_NULL)
+CONFOUNDED = tuple(REGISTRIES)
 DOSES = ("ivf_doses", *_DOSES)

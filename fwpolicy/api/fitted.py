@@ -14,8 +14,7 @@ from fwpolicy.inference.comparison import measure_advantage, measure_everyone
 from fwpolicy.inference.criteria import GAIN, TREATED, Criterion
 from fwpolicy.inference.measure import Estimate, Measures, Policies
 from fwpolicy.inference.scores import Scores, make_scores
-from fwpolicy.nuisance.cross_fit import Nuisances
-from fwpolicy.policies.contrasts import observe
+from fwpolicy.nuisance.cross_fit import Nuisances, held_out_observations
 from fwpolicy.policies.policy import Policy, Rule
 from fwpolicy.problem.problem import Problem
 from fwpolicy.report.records import Limit
@@ -37,13 +36,8 @@ class Path(Protocol):
 
 def score_study(study: Study, nuisances: Nuisances, criteria: Mapping[str, Criterion]) -> Scores:
     """Each row's scores, from models that never saw its fold."""
-    seen = {
-        name: replace(
-            observe(study, nuisances, name, nuisances.held_out(name)),
-            shifts=nuisances.shifts.get(name),
-        )
-        for name in study.responses
-    }
+    with_u = {criterion.response for criterion in criteria.values() if criterion.form == "u"}
+    seen = {n: held_out_observations(study, nuisances, n, n in with_u) for n in study.responses}
     return make_scores(criteria, seen, study.clusters)
 
 
@@ -74,9 +68,8 @@ class Fitted:
 
         own = estimates(walked.measures, chosen)
         everyone = measure_everyone(scores, self.options.confidence)
-        spent = {name: own[name].estimate for name in problem.maxima}
         policy = path.policies(np.array([level]))
-        advantage = measure_advantage(scores, policy, spent, everyone, self.options.confidence)
+        advantage = measure_advantage(scores, policy, tested, self.options.confidence)
         prices = path.prices(level) * problem.criteria[GAIN].unit
         limits = {}
         for (name, most), price in zip(problem.maxima.items(), prices, strict=True):

@@ -65,7 +65,7 @@ def solve_folds(study: Study, nuisances: Nuisances, problem: Problem, options: O
         encoder=encoder,
         path_for=path_for,
         options=options,
-        caveat=options.caveat(study),
+        caveat=options.caveat(nuisances),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fwpolicy.nuisance.cross_fit import Nuisances
 from fwpolicy.nuisance.user_learner import read_learners
 from fwpolicy.problem.problem import Problem
 from fwpolicy.study import checks
@@ -44,10 +45,10 @@ class Options:
     lambdas: tuple[float, ...] | None
     betas: tuple[float, ...] | None
 
-    def caveat(self, study: Study) -> str | None:
-        """Why a policy that is learned with these options cannot be certified on `study`."""
+    def caveat(self, nuisances: Nuisances) -> str | None:
+        """Why a policy that is learned with these options cannot be certified with `nuisances`."""
         reasons = [_OWN_PREDICTIONS] * bool(self.predictions) + [_OWN_FOLDS] * np.ndim(self.folds)
-        return " ".join(filter(None, [*reasons, study.caveat])) or None
+        return " ".join(filter(None, [*reasons, nuisances.caveat])) or None
 
     def check_suits(self, problem: Problem) -> None:
         if not self.policy_columns:

@@ -1,9 +1,10 @@
 """Compare a policy with rules that ignore the covariates."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping
+from itertools import combinations
 
 import numpy as np
+from jaxtyping import Float
 
 from fwpolicy.inference.criteria import GAIN
 from fwpolicy.inference.measure import Chances, Measures, Policies, measure
@@ -12,42 +13,48 @@ from fwpolicy.inference.scores import Scores
 
 def measure_everyone(scores: Scores, confidence: float) -> Measures:
     """One policy for each treated arm, which gives that arm to everyone."""
-    arms = np.eye(scores.values.shape[1])[:, None]
-    return measure(scores, lambda rows: (arms.repeat(len(rows), axis=1), None), confidence)
+    return measure(scores, _lotteries(np.eye(scores.values.shape[1])), confidence)
 
 
 def measure_advantage(
-    scores: Scores,
-    policy: Policies,
-    spent: dict[str, float],
-    everyone: Measures,
-    confidence: float,
+    scores: Scores, policy: Policies, maxima: Mapping[str, float], confidence: float
 ) -> Measures:
-    """The policy's gain over the best single arm given to a random share at the same harm.
-
-    That share is the largest that spends no more than `spent` on any limit.
-    """
-    limited: Sequence[str] = list(spent)
-    gains = everyone.column(GAIN)[:, 0]
-    costs = np.stack([everyone.column(name)[:, 0] for name in limited], axis=1)
-    affordable = np.divide(
-        list(spent.values()), costs, np.full_like(costs, np.inf), where=costs > 0
-    )
-    shares = affordable.min(axis=1).clip(0, 1) * (gains > 0)
-    arm = int(np.argmax(shares * gains))
-
-    gain = scores.names.index(GAIN)
-    values = scores.values[:, :, [gain]]
-    if 0 < shares[arm] < 1:
-        # The share is itself estimated, and its error counts at the arm's gain per unit of harm.
-        tightest = int(affordable[arm].argmin())
-        harm = scores.values[:, :, [scores.names.index(limited[tightest])], :1]
-        values = values - gains[arm] / costs[arm, tightest] * harm
-    random_share = shares[arm] * (np.arange(len(shares)) == arm)
+    """The policy less the best lottery, compared row by row."""
+    lottery = best_lottery(scores, maxima, confidence)
 
     def difference(rows: np.ndarray) -> tuple[Chances, Chances | None]:
         chances, optimism = policy(rows)
-        return chances - random_share, optimism
+        return chances - lottery, optimism
 
-    net = replace(scores, names=(GAIN,), values=values, noise=scores.noise[:, :, [gain]])
-    return measure(net, difference, confidence)
+    return measure(scores, difference, confidence)
+
+
+def best_lottery(
+    scores: Scores, maxima: Mapping[str, float], confidence: float
+) -> Float[np.ndarray, " treated_arms"]:
+    """The chances, the same for everyone, that gain most with every upper bound within its limit.
+
+    A mixture's bound is at most the mixture of the bounds. It is less where arms share the load,
+    so the even mixtures of two arms and of all are measured too.
+    """
+    arms = np.eye(scores.values.shape[1])
+    halves = [(one + other) / 2 for one, other in combinations(arms, 2)]
+    mixtures = np.unique([*arms, *halves, arms.mean(axis=0)], axis=0)
+    measures = measure(scores, _lotteries(mixtures), confidence)
+    gains = measures.column(GAIN)[:, 0]
+    spending = np.array([np.ones(len(gains)), *(measures.column(n)[:, 2] for n in maxima)])
+    limits = np.array([1, *maxima.values()])
+    if len(gains) == 1:
+        binding = spending[:, 0] > limits
+        return (gains > 0) * (limits[binding] / spending[binding, 0]).min(initial=1)
+    from scipy.optimize import linprog  # Slow to import, and two arms do not need it.
+
+    sizes = np.maximum(np.abs(spending).max(axis=1), limits).clip(1e-300)
+    best = linprog(
+        -gains / np.abs(gains).max().clip(1e-300), spending / sizes[:, None], limits / sizes
+    )
+    return best.x @ mixtures
+
+
+def _lotteries(chances: Float[np.ndarray, "policies treated_arms"]) -> Policies:
+    return lambda rows: (chances[:, None].repeat(len(rows), axis=1), None)

@@ -1,17 +1,19 @@
-"""Estimate every criterion, with bounds, for many policies in one pass over the rows."""
+"""Estimate every criterion, with bounds, for many policies at once."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from jaxtyping import Float
 from scipy.special import chdtri
 
+from fwpolicy.inference.balancing import Totals
 from fwpolicy.inference.bounds import margin
 from fwpolicy.inference.scores import Scores
 from fwpolicy.runtime.threads import map_in_threads
 
-_CHUNK = 2048
+_CHUNK, _AT_ONCE = 2048, 64
 
 Chances = Float[np.ndarray, "policies rows treated_arms"]
 Policies = Callable[[np.ndarray], tuple[Chances, Chances | None]]
@@ -48,9 +50,23 @@ def measure(scores: Scores, policies: Policies, confidence: float) -> Measures:
     """Chances may be differences between two policies' chances, which gives a paired comparison."""
     centre = np.tensordot(scores.weights, scores.values, 1) / scores.weights.sum()
     chunks, rows = list(_chunks(scores)), len(scores.weights)
-    parts = map_in_threads(lambda chunk: _sums(scores, policies, centre, *chunk), chunks, rows)
-    sums = [sum(each[1:], each[0]) for each in zip(*parts, strict=True)]
-    total, squares, by_size, noise, size, size_squares = sums
+
+    def summed(part: Callable[..., list[np.ndarray]]) -> list[np.ndarray]:
+        total: list[np.ndarray] = []
+        for start in range(0, len(chunks), _AT_ONCE):
+            found = map_in_threads(lambda c: part(*c), chunks[start : start + _AT_ONCE], rows)
+            total = [sum(each[1:], each[0]) for each in zip(*found, *[total][:start], strict=True)]
+        return total
+
+    moves = []
+    if scores.balances:
+        imbalances = summed(lambda rows, _: _imbalances(scores, policies, rows))
+        moves = [own.moves(each) for own, each in zip(scores.balances, imbalances, strict=True)]
+    sums = summed(partial(_sums, scores, policies, centre, moves))
+    total, squares, by_size, noise, (unbalanced, balanced), size, size_squares = sums
+    # Balancing spreads the weights out, and with them the noise to expect.
+    spread = np.divide(balanced, unbalanced, np.ones_like(balanced), where=unbalanced > 0).clip(1)
+    noise = noise * spread[..., None, None] ** np.array([1, 1.5])
 
     mean = total / size
     units = size**2 / size_squares
@@ -85,10 +101,17 @@ def _chunks(scores: Scores) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
         yield order[group[0] : end], group - group[0]
 
 
+def _imbalances(scores: Scores, policies: Policies, rows: np.ndarray) -> list[Totals]:
+    chances, optimism = policies(rows)
+    loading = (chances if optimism is None else chances + optimism) * scores.weights[rows, None]
+    return [balance.imbalance(rows, loading) for balance in scores.balances]
+
+
 def _sums(
     scores: Scores,
     policies: Policies,
     centre: np.ndarray,
+    moves: list[Totals],
     rows: np.ndarray,
     cluster_starts: np.ndarray | None,
 ) -> list[np.ndarray]:
@@ -100,6 +123,10 @@ def _sums(
         optimism = optimism * weights[:, None]
         each += _apply(optimism, values - centre, signed=False)
         loading += optimism
+    expected = np.zeros((2, *each.shape[1:3]))
+    for balance, move in zip(scores.balances, moves, strict=True):
+        added, expected[..., balance.criteria] = balance.apply(rows, loading, weights, move)
+        each[:, :, balance.criteria] += added[..., None]
     if cluster_starts is not None:
         each, weights = (np.add.reduceat(part, cluster_starts) for part in (each, weights))
     return [
@@ -107,6 +134,7 @@ def _sums(
         np.einsum("i...,i...->...", each, each),
         np.tensordot(weights, each, 1),
         _noise(loading, scores.noise[rows]),
+        expected,
         weights.sum(),
         weights @ weights,
     ]

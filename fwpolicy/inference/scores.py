@@ -1,11 +1,12 @@
 """Doubly robust (AIPW) scores: what each row says about each criterion under each treated arm."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float, Int
 
+from fwpolicy.inference.balancing import Balance, solver
 from fwpolicy.inference.criteria import GAIN, Criterion
 
 
@@ -19,8 +20,12 @@ class Observations:
     means: Float[np.ndarray, "rows arms"]
     chances: Float[np.ndarray, "rows arms"]
     weights: Float[np.ndarray, " rows"]
-    shifts: Float[np.ndarray, "rows arms"] | None = None
-    """A guess at the error in the means. With true chances it has no effect on average."""
+    basis: Float[np.ndarray, "rows columns"] | None = None
+    """What the weights must balance, where the chances are estimated."""
+    assigned: Float[np.ndarray, "rows arms"] | float = 1.0
+    """The weights to match: everyone's, or each arm's own where its propensity is known."""
+    error_products: Float[np.ndarray, "rows treated_arms"] | float = 0.0
+    """Estimates of the control mean's error times the treated mean's, which is the bias of u."""
 
     @property
     def span(self) -> tuple[float, float]:
@@ -83,6 +88,7 @@ class Scores:
     clusters: Int[np.ndarray, " rows"] | None
     fewest_clusters: float = np.inf
     """The effective number of clusters in the arm that has the fewest."""
+    balances: tuple[Balance, ...] = ()
 
 
 def make_scores(
@@ -106,7 +112,36 @@ def make_scores(
     if clusters is not None:
         sizes = (np.bincount(clusters, any_one.weights * (any_one.arm == a)) for a in range(arms))
         fewest = min(size.sum() ** 2 / (size @ size) for size in sizes if size.any())
-    return Scores(tuple(criteria), values, noise, any_one.weights, clusters, fewest)
+    balances = tuple(_balances(list(criteria.values()), observations))
+    return Scores(tuple(criteria), values, noise, any_one.weights, clusters, fewest, balances)
+
+
+def _balances(
+    criteria: Sequence[Criterion], observations: Mapping[str, Observations]
+) -> Iterator[Balance]:
+    solved: tuple[np.ndarray, np.ndarray] | None = None
+    for name, seen in observations.items():
+        reading = [q for q, criterion in enumerate(criteria) if criterion.response == name]
+        if seen.basis is None or not reading:
+            continue
+        supported, carried = seen.chances > 0, seen.received * seen.inverse_chances
+        if solved is None or not np.array_equal(solved[0], carried):
+            weights = carried * seen.weights[:, None]
+            solved = carried, solver(seen.basis, weights, seen.weights.sum())
+        slopes = [
+            np.stack(own.linearise(*own.extreme(seen.means, supported, seen.span, 1))[1:], axis=-1)
+            for own in (criteria[q] for q in reading)
+        ]
+        yield Balance(
+            basis=seen.basis,
+            solver=solved[1],
+            arm=seen.arm,
+            shortfall=supported * seen.assigned - carried,
+            residuals=(carried * seen.residuals).sum(axis=1),
+            variances=(carried * seen.noise()[0]).sum(axis=1),
+            criteria=np.array(reading),
+            slopes=np.stack(slopes, axis=2),
+        )
 
 
 def _score(criterion: Criterion, seen: Observations, side: int) -> np.ndarray:
@@ -114,9 +149,8 @@ def _score(criterion: Criterion, seen: Observations, side: int) -> np.ndarray:
     means = criterion.extreme(seen.means, seen.chances > 0, seen.span, side)
     value, by_control, by_treated = criterion.linearise(*means)
     weighted = seen.residuals * seen.inverse_chances
-    if seen.shifts is not None and seen.shifts.any():
-        surprise = (seen.chances > 0) - seen.received * seen.inverse_chances
-        weighted += seen.shifts * surprise
+    if criterion.form == "u":
+        value = value - seen.error_products
     return value + by_control * weighted[:, :1] + by_treated * weighted[:, 1:]
 
 

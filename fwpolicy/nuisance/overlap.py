@@ -5,6 +5,7 @@ from jaxtyping import Float
 
 from fwpolicy.nuisance.gaps import find_gap
 from fwpolicy.nuisance.regions import Regions, find_regions
+from fwpolicy.study.cluster_labels import design_effect
 from fwpolicy.study.study import Study
 
 _TREE_ROWS = 60_000
@@ -23,7 +24,7 @@ def calibrate(
     """
     inputs = np.hstack([study.features, chances], dtype=np.float32)
     region = _regions(study, inputs, seen).of_row
-    caution = _design_effect(study, seen)
+    caution = design_effect(study, seen)
     for arm in range(chances.shape[1]):
         # Rows already known to lack the arm would only be found again.
         rows = np.flatnonzero(np.bincount(region, seen == arm)[region] > 0)
@@ -66,17 +67,9 @@ def check_overlap(study: Study, seen: np.ndarray, chances: np.ndarray) -> None:
     )
 
 
-def _design_effect(study: Study, seen: np.ndarray) -> float:
-    """How many rows count as one, where the rows of a cluster tend to share an arm."""
-    if study.clusters is None:
-        return 1.0
-    centred = (seen == 0) - np.mean(seen == 0)
-    return max((np.bincount(study.clusters, centred) ** 2).sum() / (centred @ centred), 1.0)
-
-
 def _regions(study: Study, inputs: np.ndarray, seen: np.ndarray) -> Regions:
     """A tree that splits only where a likelihood-ratio test survives the search for the split."""
     rows = np.random.default_rng(0).permutation(study.rows)[:_TREE_ROWS]
     classes = len(np.unique(seen))
     needed = np.log(len(rows) * inputs.shape[1]) + 1.5 * (classes - 2)
-    return find_regions(inputs, seen, rows, needed * _design_effect(study, seen))
+    return find_regions(inputs, seen, rows, needed * design_effect(study, seen))

@@ -31,7 +31,7 @@ class ResultRecord(Estimated):
             were limited, the "cost" and the share "hurt".
         limits: the limited ones among those.
         everyone: the same estimates for giving each treated arm to everyone.
-        advantage: the gain over the best single arm given to a random share at the same harm.
+        advantage: the gain over the best lottery whose bounds meet all the limits.
         path: for each name in `estimates`, (estimate, lower, upper) along the path of policies.
         chosen: the policy's position on the path.
         passed: the last position that the certificate reached.

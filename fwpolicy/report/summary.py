@@ -82,19 +82,15 @@ def _binding(result: ResultRecord, name: str) -> str:
 
 def _personalising(result: ResultRecord) -> str:
     advantage = result.advantage
+    lottery = f"the best lottery that meets the limit{'s' * (len(result.limits) > 1)}"
     size, least = amount(result, GAIN, advantage.estimate), scaled(result, GAIN, advantage.lower)
     if advantage.lower > 1e-9 * abs(result.gain.estimate):
-        return (
-            "Personalising beats treating a random share at the same harm, "
-            f"by {size} (at least {least})."
-        )
+        return f"Personalising beats {lottery}, by {size} (at least {least})."
     if advantage.upper < -1e-9 * abs(result.gain.estimate):
-        return (
-            "Personalising does worse than treating a random share at the same estimated harm, by "
-            f"{amount(result, GAIN, -advantage.estimate)}. That random share is not certified."
-        )
+        worse = amount(result, GAIN, -advantage.estimate)
+        return f"Personalising does worse than {lottery}, by {worse}."
     return (
-        "Personalising is not shown to beat treating a random share at the same harm: "
+        f"Personalising is not shown to beat {lottery}: "
         f"the difference is {size} (at least {least})."
     )
 

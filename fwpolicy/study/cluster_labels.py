@@ -39,6 +39,14 @@ def mixes_arms(study: Study) -> bool:
     return bool(mixed[study.clusters].mean() > _LEAST_MIXED)
 
 
+def design_effect(study: Study, seen: np.ndarray) -> float:
+    """How many rows count as one, where the rows of a cluster tend to share an arm."""
+    if study.clusters is None:
+        return 1.0
+    centred = (seen == 0) - np.mean(seen == 0)
+    return max((np.bincount(study.clusters, centred) ** 2).sum() / (centred @ centred), 1.0)
+
+
 def _unseen(study: Study, feature: int) -> float:
     """The share of rows with an indicator's rarer value whose fold holds all others like them."""
     assert study.clusters is not None

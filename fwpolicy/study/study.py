@@ -19,7 +19,6 @@ from fwpolicy.study.leaks import check_leak
 from fwpolicy.study.memory import check_memory
 from fwpolicy.study.missing_codes import check_missing_codes
 from fwpolicy.study.propensity import check_propensity, read_propensity
-from fwpolicy.study.soundness import check_pooled_levels, doubt_small_levels
 from fwpolicy.study.table import as_levels, as_numbers, as_table, as_values
 
 MAX_ROWS = 20_000_000
@@ -67,8 +66,6 @@ class Study:
     clusters: Int[np.ndarray, " rows"] | None
     propensity: Float[np.ndarray, "rows arms"] | None
     lower_is_better: bool
-    caveat: str | None
-    """Why no bound from this study can be certified."""
 
     @property
     def rows(self) -> int:
@@ -125,13 +122,9 @@ def read_study(
         )
     check_memory(rows, width, len(encoder.sources), len(arms), len(responses), folds, learns)
     columns = encoder.match(table)
-    features, pooled = encoder.encode(columns)
-    if propensity is None:
-        for i in np.flatnonzero(pooled.mean(axis=0) > 0.02):
-            check_pooled_levels(encoder.names[i], as_levels(columns[i])[0], arm, pooled[:, i])
     study = Study(
         encoder=encoder,
-        features=features,
+        features=encoder.encode(columns)[0],
         covariates=_raw_values(encoder, columns),
         arms=arms,
         arm=arm,
@@ -140,7 +133,6 @@ def read_study(
         clusters=cluster,
         propensity=None if propensity is None else read_propensity(propensity, arms, arm),
         lower_is_better=lower_is_better,
-        caveat=doubt_small_levels(encoder, columns, arm, cluster) if propensity is None else None,
     )
     _check_rows(study)
     return study

@@ -72,7 +72,9 @@ def judge(
         binary_outcome=outcome.binary and outcome.unit == 1,
         lower_is_better=study.lower_is_better,
         held_out=bool(seen),
-        caveat=next(filter(None, (o.fitted.options.caveat(study) for o in seen)), study.caveat),
+        caveat=next(
+            filter(None, (o.fitted.options.caveat(nuisances) for o in seen)), nuisances.caveat
+        ),
     )
     estimates = [
         {name: measures.at(policy, name, criterion.unit) for name, criterion in criteria.items()}
