@@ -115,7 +115,7 @@ REGISTRIES = {
     "weight_loss": _registry(
         _visits, lambda x: (x.weight_before - x.weight_now) / 1.5, log_odds=-1.0
     ),
-    "weekends": _registry(_admitted, lambda x: 2.0 * (x.admitted.dt.dayofweek >= 5) - 0.6),
+    "weekends": _registry(_admitted, lambda x: 2.0 * (x.admitted.dt.day_of_week >= 5) - 0.6),
     "nights": _registry(_admitted, lambda x: 2.0 * (x.admitted.dt.hour < 8) - 0.7),
     "many_doctors": _registry(
         lambda u: {"doctor": _named(u[:, 0], 300)}, lambda x: 0.8 * _effect(x.doctor), n=4500

@@ -49,10 +49,9 @@ def best_lottery(
         return (gains > 0) * (limits[binding] / spending[binding, 0]).min(initial=1)
     from scipy.optimize import linprog  # Slow to import, and two arms do not need it.
 
-    sizes = np.maximum(np.abs(spending).max(axis=1), limits).clip(1e-300)
-    best = linprog(
-        -gains / np.abs(gains).max().clip(1e-300), spending / sizes[:, None], limits / sizes
-    )
+    sizes = np.abs(spending).max(axis=1).clip(1e-300)
+    losses = -gains / np.abs(gains).max().clip(1e-300)
+    best = linprog(losses, spending / sizes[:, None], np.minimum(limits, sizes) / sizes)
     return best.x @ mixtures
 
 

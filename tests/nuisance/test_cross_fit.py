@@ -59,14 +59,3 @@ def test_a_contraindication_with_two_conditions_is_found_where_few_are_treated()
     unsupported = nuisances_of(study).chances["outcome"][:, 1] == 0
     assert unsupported[never].mean() > 0.95
     assert unsupported[~never].mean() < 0.02
-
-
-def test_rare_levels_are_refused_only_if_they_predict_the_treatment():
-    rng = np.random.default_rng(0)
-    doctor = rng.integers(600, size=4000)
-    X, outcome = {"doctor": [f"d{i}" for i in doctor]}, rng.random(4000)
-    read_study(X, treatment=rng.integers(2, size=4000), outcome=outcome)
-    habit = rng.uniform(0.1, 0.9, 600)[doctor]
-    read_study(X, treatment=rng.binomial(1, habit), outcome=outcome, propensity=habit)
-    with pytest.raises(ValueError, match=r"'doctor'.*too rare to adjust for"):
-        read_study(X, treatment=rng.binomial(1, habit), outcome=outcome)

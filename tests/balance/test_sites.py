@@ -89,40 +89,55 @@ def test_many_small_sites_are_adjusted_for_even_by_a_learner_that_ignores_them(c
     assert again.harm.estimate == pytest.approx(result.harm.estimate)
 
 
-def test_an_error_in_one_arms_model_does_not_reach_the_other_arm():
+def test_a_site_that_lacks_an_arm_borrows_its_risk_from_the_other():
+    X, roles = draw(sites=200)
+    site = pd.factorize(X.site)[0]
+    risk = roles["adverse"] - HARM * roles["treatment"]
+    arm = roles["treatment"] & (risk < np.quantile(risk, 0.97))
+    assert (np.bincount(site, arm) == 0).sum() >= 6
+    roles |= {"treatment": arm, "adverse": risk + HARM * arm}
+    found = fw.evaluate(np.ones(ROWS), X, **roles, learners=DummyRegressor())
+    assert found.harm.estimate == pytest.approx(HARM, abs=0.003)
+
+
+def test_each_arm_has_its_own_effect_of_a_site():
     rng = np.random.default_rng(0)
-    site = np.arange(ROWS) // 20
-    keen = np.linspace(0, 1, 200)[site]
-    arm = rng.random(ROWS) < 0.65 + 0.3 * keen
+    site = np.arange(ROWS) // 40
+    keen = np.linspace(0, 1, 100)[site]
+    arm = rng.random(ROWS) < 0.25 + 0.6 * keen
     roles = ROLES | {"treatment": arm, "adverse": 0.02 + 2 * HARM * keen * arm}
+    assert roles["adverse"][arm].mean() - 0.02 > HARM + 0.03
     blind = {"learners": dict.fromkeys(["adverse", "propensity"], DummyRegressor())}
     found = fw.evaluate(np.ones(ROWS), X.assign(site=pd.Categorical(site)), **roles, **blind)
     assert found.harm.estimate == pytest.approx(HARM, abs=0.005)
 
 
-def test_a_levels_shift_does_not_change_with_its_own_folds_responses():
-    folds = np.arange(ROWS) % 5
-    changed = ROLES | {"adverse": np.where(folds == 3, 0, ROLES["adverse"])}
-    before, after = (
-        fw.fit(X, **roles, folds=folds, max_harm=0.1).fitted.nuisances.shifts["adverse"]
-        for roles in (ROLES, changed)
-    )
-    np.testing.assert_array_equal(before[folds == 3], after[folds == 3])
-    assert (before[folds != 3] != after[folds != 3]).all()
-
-
-def test_small_sites_that_often_lack_an_arm_are_not_certified():
+def test_small_sites_that_never_give_an_arm_are_charged_its_worst_case():
     X, roles = draw(sites=200)
-    assert fw.evaluate(np.ones(ROWS), X, **roles).facts.caveat is None
-    roles["treatment"] &= pd.factorize(X.site)[0] >= 30
+    never = pd.factorize(X.site)[0] < 30
+    roles["treatment"] &= ~never
+    found = fw.evaluate(never, X, **roles)
+    assert found.facts.unsupported == pytest.approx(never.mean(), abs=0.01)
+    assert found.harm.upper > 0.95 * np.mean(never * (1 - roles["adverse"]))
+
+
+def test_tiny_levels_that_often_lack_an_arm_are_not_certified():
+    X, roles = draw(sites=800)
     result = fw.fit(X, **roles, max_harm=0.1)
-    assert not result.certified
+    assert not result.certified and not result.simplify(1).certified
     for found in (result, fw.evaluate(np.ones(ROWS), X, **roles)):
-        assert "small levels of it that lack an arm" in " ".join(str(found).split())
+        assert "Column 'site' predicts who is treated" in " ".join(str(found).split())
 
 
-def test_levels_are_not_shifted_where_rows_were_sampled_by_their_response():
-    weights = np.where(ROLES["outcome"], 1, 5)
-    shifts = fw.fit(X, **ROLES, weights=weights, max_harm=0.1).fitted.nuisances.shifts
-    assert not shifts["outcome"].any()
-    assert shifts["adverse"].any()
+def test_rare_levels_are_doubted_only_if_they_predict_an_unknown_propensity():
+    rng = np.random.default_rng(0)
+    doctor = rng.integers(700, size=3000)
+    habit = rng.uniform(0.1, 0.9, 700)[doctor]
+
+    def caveat(chance, **known):
+        roles = {"treatment": rng.binomial(1, chance, 3000), "outcome": rng.random(3000)}
+        X = {"doctor": doctor, "age": rng.random(3000)}
+        return fw.evaluate(np.ones(3000), X, **roles, **known).facts.caveat
+
+    assert caveat(0.5) is None and caveat(habit, propensity=habit) is None
+    assert "'doctor'" in caveat(habit)
