@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from fwpolicy.runtime import forks  # noqa: F401  It must be watching before the process forks.
 
 if TYPE_CHECKING:
-    from fwpolicy import correction, datasets, plots
+    from fwpolicy import correction, datasets, plots, steps
     from fwpolicy.api.evaluation import evaluate, share_hurt
     from fwpolicy.api.fit import fit
     from fwpolicy.api.no_harm import fit_no_harm
@@ -48,6 +48,7 @@ __all__ = [
     "plots",
     "share_hurt",
     "solve",
+    "steps",
 ]
 
 

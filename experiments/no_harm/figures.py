@@ -12,8 +12,8 @@ from experiments.no_harm.outcomes import REWARDS
 from experiments.no_harm.published import LIMITS, TOTALS, published
 from experiments.no_harm.recipe import METHODS
 from experiments.poster.bars import draw_bars
-from fwpolicy.problem.published_scores import ESTIMATORS
 from fwpolicy.report.plots.canvas import BLUE, GREY, INK, RED, add_legend, panels
+from fwpolicy.steps import ESTIMATORS
 
 _COLOURS = dict(zip(METHODS, (GREY, "#e69f00", "#009e73"), strict=True))
 _SOURCES = {

@@ -8,7 +8,7 @@ from experiments import markdown
 from experiments.no_harm.outcomes import COSTS, REWARDS
 from experiments.no_harm.published import CELL, TOTALS, published
 from experiments.no_harm.recipe import METHODS, NAIVE, WITH_U, WITH_W
-from fwpolicy.problem.published_scores import ESTIMATORS
+from fwpolicy.steps import ESTIMATORS
 
 _CATE, _RECOMMENDATION = REWARDS
 _CLAIMED_BEST = {"IHDP": "aipw", "JOBS": "or"}

@@ -7,11 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from experiments.no_harm.outcomes import COSTS, REWARDS, realise
 from experiments.runner import Rows
-from fwpolicy.inference.criteria import Criterion
-from fwpolicy.inference.scores import Observations
-from fwpolicy.policies.logistic.optimise import optimise
-from fwpolicy.problem.published_scores import ESTIMATORS, published_scores
-from fwpolicy.study.study import OUTCOME
+from fwpolicy.steps import ESTIMATORS, Criterion, Observations, optimise_logistic, published_scores
 
 NAIVE, WITH_U, WITH_W = METHODS = ("Naive", "No-Harm (u)", "No-Harm (w)")
 
@@ -48,12 +44,14 @@ def run_recipe(name: str, seed: int) -> Rows:
     cells = list(product(ESTIMATORS, REWARDS, COSTS, METHODS))
     benefits, harms, maxima = [], [], []
     for estimator, objective, cost, method in cells:
-        reward = Criterion(OUTCOME, rho=REWARDS[objective], offset=-cost)
-        hurt = Criterion(OUTCOME, "w" if method == WITH_W else "u")
+        reward = Criterion("outcome", rho=REWARDS[objective], offset=-cost)
+        hurt = Criterion("outcome", "w" if method == WITH_W else "u")
         benefits.append(published_scores(reward, seen, estimator))
         harms.append(published_scores(hurt, seen, estimator))
         maxima.append(np.inf if method == NAIVE else drawn.max_harm)
-    rules = optimise(drawn.X, np.array(benefits), np.array(harms), np.array(maxima), seen.weights)
+    rules = optimise_logistic(
+        drawn.X, np.array(benefits), np.array(harms), np.array(maxima), seen.weights
+    )
     return [
         {"estimator": estimator, "objective": objective, "cost": cost, "method": method}
         | drawn.score(rule.chances(drawn.X)[:, 0], REWARDS[objective], cost)

@@ -12,16 +12,19 @@ from experiments.runner import Rows
 from experiments.truth import population
 from fwpolicy import fit_no_harm
 from fwpolicy.datasets import simulate
-from fwpolicy.inference.criteria import Criterion
-from fwpolicy.inference.measure import measure
-from fwpolicy.inference.scores import Observations, make_scores
-from fwpolicy.policies.logistic.optimise import optimise
-from fwpolicy.problem.published_scores import published_scores
-from fwpolicy.study.study import OUTCOME
+from fwpolicy.steps import (
+    Criterion,
+    Observations,
+    Problem,
+    estimate,
+    make_scores,
+    optimise_logistic,
+    published_scores,
+)
 
 CONFIDENCE = 0.95
 _SCENARIO = "binary"
-_GAIN, _U, _W = Criterion(OUTCOME), Criterion(OUTCOME, "u"), Criterion(OUTCOME, "w")
+_GAIN, _U, _W = Criterion("outcome"), Criterion("outcome", "u"), Criterion("outcome", "w")
 
 
 def run_coverage(rows: int, seed: int) -> Rows:
@@ -39,14 +42,14 @@ def run_coverage(rows: int, seed: int) -> Rows:
         "u, the paper's score, taking μ0 as known": replace(_U, response=None, offset=paper),
         "w": _W,
     }
-    scores = make_scores(criteria, {OUTCOME: seen}, None)
-    measures = measure(scores, lambda some: (chance[None, some], None), CONFIDENCE)
+    scores = make_scores(criteria, {"outcome": seen}, None)
+    (found,) = estimate(chance[None], scores, Problem(criteria, {}), confidence=CONFIDENCE)
     truth = population(_SCENARIO)
     control, treated = truth.outcome_means.T
     weights = _fixed_policy(np.asarray(truth.X)) / len(control)
     return [
         {"quantity": name, "truth": weights @ criterion.linearise(control, treated)[0]}
-        | vars(measures.at(0, name))
+        | vars(found[name])
         for name, criterion in criteria.items()
     ]
 
@@ -55,10 +58,10 @@ def run_paper_regret(rows: int, seed: int) -> Rows:
     """Theorem 6.3: the paper's recipe, against the best policy of its logistic class."""
     X, seen = _observe(rows, seed)
     benefit, harm = (published_scores(each, seen, "aipw")[None] for each in (_GAIN, _U))
-    (rule,) = optimise(X, benefit, harm, np.array([_max_harm()]), seen.weights)
+    (rule,) = optimise_logistic(X, benefit, harm, np.array([_max_harm()]), seen.weights)
     gain = _true_gain(rule.chances(np.asarray(population(_SCENARIO).X))[:, 0])
-    estimate = np.mean(rule.chances(X) * benefit)
-    return [{"gain": gain, "estimate": estimate, "best": _best_logistic_gain()}]
+    believed = np.mean(rule.chances(X) * benefit)
+    return [{"gain": gain, "estimate": believed, "best": _best_logistic_gain()}]
 
 
 def run_default_regret(rows: int, seed: int) -> Rows:
@@ -117,5 +120,5 @@ def _best_logistic_gain() -> float:
     truth = population(_SCENARIO)
     X = np.asarray(truth.X)
     benefit, harm = truth.benefit[None, :, None], chance_of_hurt(truth.outcome_means)[None, :, None]
-    (rule,) = optimise(X, benefit, harm, np.array([_max_harm()]), np.ones(len(X)))
+    (rule,) = optimise_logistic(X, benefit, harm, np.array([_max_harm()]), np.ones(len(X)))
     return _true_gain(rule.chances(X)[:, 0])

@@ -4,8 +4,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments import runner
+from experiments.composed import Composed
 from experiments.poster.bars import draw_bars
-from experiments.poster.setting import Setting, fit, refit, score
+from experiments.poster.setting import Setting, score
 from experiments.scenarios import SCENARIOS
 from fwpolicy.report.plots.canvas import BLUE, GREY, add_legend, arm_colour, label, panels
 
@@ -30,11 +31,12 @@ def measure(setting: Setting) -> pd.DataFrame:
     jobs = runner.draws(setting.scenarios, range(setting.draws))
     rows = []
     for scenario, seed in jobs:
-        sharp = fit(SCENARIOS[scenario].draw(setting.compared_rows, seed), seed=seed)
-        smooth = refit(sharp, rule="smooth", betas=setting.compared_betas)
+        fits = Composed(SCENARIOS[scenario].draw(setting.compared_rows, seed), seed=seed)
+        paths = {"smooth": fits.smooth(betas=setting.compared_betas), "sharp": fits.sharp()}
         rows += [
-            {"scenario": scenario, "seed": seed, "method": method} | score(scenario, fitted)
-            for method, fitted in (("smooth", smooth), ("sharp", sharp))
+            {"scenario": scenario, "seed": seed, "method": method}
+            | score(scenario, fits.policy(path))
+            for method, path in paths.items()
         ]
     tables = [pd.DataFrame(rows)]
     if setting.econml:

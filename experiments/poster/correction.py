@@ -10,12 +10,12 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import fwpolicy as fw
 from experiments import truth
+from experiments.composed import Composed
 from experiments.poster.bars import draw_bars
 from experiments.poster.published import true_terms
-from experiments.poster.setting import BETA, LAMBDAS, Setting, fit, refit, score
-from fwpolicy.api.fitted import Fitted
-from fwpolicy.policies.smooth.path import SmoothPath
+from experiments.poster.setting import BETA, LAMBDAS, Setting, score
 from fwpolicy.report.plots.canvas import BLUE, GREY, add_legend, arm_colour, label, panels
+from fwpolicy.steps import SmoothPath
 
 _SCENARIO = "binary"
 _LEARNERS = {
@@ -47,32 +47,27 @@ def measure(setting: Setting) -> pd.DataFrame:
     for seed in range(setting.draws):
         study = fw.datasets.simulate(_SCENARIO, setting.rows, seed)
         for name in setting.learners:
-            learners = _LEARNERS[name]
-            plain = fit(
-                study, rule="smooth", betas=BETA, correction="none", learners=learners, seed=seed
-            )
+            fits = Composed(study, learners=_LEARNERS[name], seed=seed)
             rows += [
                 {"learners": name, "method": method}
-                | score(_SCENARIO, refit(plain, correction=method))
-                | _errors(refit(plain, correction=method, lambdas=LAMBDAS), setting.rows)
+                | score(_SCENARIO, fits.policy(fits.smooth(method, betas=BETA)))
+                | _errors(fits.smooth(method, betas=BETA, lambdas=LAMBDAS), setting.rows)
                 for method in setting.corrections
             ]
     return pd.DataFrame(rows)
 
 
-def _errors(fitted: Fitted, rows: int) -> dict[str, Any]:
+def _errors(path: SmoothPath, rows: int) -> dict[str, Any]:
     """Each fold's solutions against the truth on fresh rows, averaged over folds and `LAMBDAS`."""
     fresh = truth.population(_SCENARIO)
     first = slice(1 << (rows - 1).bit_length())  # Sobol points are even in powers of two.
     X, benefit, harm = fresh.X[first], fresh.benefit[first], fresh.harm[first]
     oracle = fw.solve(X, benefit=benefit, harm=harm, lambdas=LAMBDAS, betas=[BETA])
-    path = fitted.path_for(np.array([fresh.max_harm]))
-    assert isinstance(path, SmoothPath)
-    features = fitted.encoder.encode(list(X.T))[0]
+    features = path.encoder.features(X)
     regrets, errors = [], []
     for curve in (track.curve for track in path.tracks):
         rising = np.s_[:0:-1]
-        psi = curve.surfaces(features)[..., 0].T[rising]
+        psi = curve.psi(features)[..., 0].T[rising]
         lagrangian, _, true_harm = true_terms(psi, benefit, harm, max_harm=0)
         regrets.append(lagrangian - np.asarray(oracle.lagrangian)[0])
         errors.append(np.abs(curve.harms[rising] - true_harm))

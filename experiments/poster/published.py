@@ -8,11 +8,11 @@ from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 
 import fwpolicy as fw
-from experiments.poster.setting import BETA, LAMBDAS, Setting, fit, scaled_benefit
+from experiments.composed import Composed
+from experiments.poster.setting import BETA, LAMBDAS, Setting, scaled_benefit
 from fwpolicy.datasets import Simulation
 from fwpolicy.frank_wolfe import Path, link
 from fwpolicy.report.plots.canvas import BLUE, GREY, INK, RED, add_legend, label, panels
-from fwpolicy.study.study import OUTCOME
 
 _SHOWN_LAMBDAS = (0.0, 3.0, 8.0)
 
@@ -35,8 +35,8 @@ def figures(setting: Setting) -> dict[str, Figure]:
 
 
 def solve_both(study: Simulation) -> Paths:
-    nuisances = fit(study, rule="smooth", betas=BETA, correction="none").nuisances
-    benefit, harm = (np.diff(nuisances.held_out(name))[:, 0] for name in (OUTCOME, "adverse"))
+    nuisances = Composed(study).nuisances
+    benefit, harm = (np.diff(nuisances.held_out(name))[:, 0] for name in ("outcome", "adverse"))
     contrasts = (scaled_benefit(study), study.harm), (benefit / np.ptp(study.outcome), harm)
     grid = {"lambdas": LAMBDAS, "betas": [BETA], "max_harm": study.max_harm}
     return Paths(*(fw.solve(study.X, benefit=b, harm=h, **grid) for b, h in contrasts))

@@ -1,15 +1,13 @@
-"""What the figures share: the grid, the size of a run, and fits that reuse their nuisances."""
+"""What the figures share: the grid, the size of a run, and the truth about a policy."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-import fwpolicy as fw
 from experiments import truth
 from experiments.scenarios import MAIN
-from fwpolicy.api.fitted import Fitted
-from fwpolicy.api.flow import solve_folds
+from fwpolicy import Policy
 from fwpolicy.datasets import Simulation
 from fwpolicy.frank_wolfe.settings import Step
 
@@ -57,30 +55,8 @@ QUICK = Setting(
 )
 
 
-def fit(simulation: Simulation, **options: Any) -> Fitted:
-    result = fw.fit(
-        simulation.X,
-        treatment=simulation.treatment,
-        outcome=simulation.outcome,
-        adverse=simulation.adverse,
-        max_harm=simulation.max_harm,
-        **options,
-    )
-    assert result.fitted is not None
-    return result.fitted
-
-
-def refit(fitted: Fitted, **options: Any) -> Fitted:
-    """The same study and nuisances under other options."""
-    changed = replace(fitted.options, **options)
-    if changed == fitted.options:
-        return fitted
-    return solve_folds(fitted.study, fitted.nuisances, fitted.problem, changed)
-
-
-def score(scenario: str, fitted: Fitted) -> dict[str, Any]:
-    """The true gain, harm, share and breach of the policy that the fit certifies."""
-    policy = fitted.certify(fitted.problem).policy
+def score(scenario: str, policy: Policy) -> dict[str, Any]:
+    """The policy's true gain, harm, share and breach."""
     X = truth.population(scenario).X[:_SCORED_ROWS]
     return truth.score(scenario, policy.predict_proba(X))._asdict()
 

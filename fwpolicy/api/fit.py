@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from fwpolicy.api.flow import learn
-from fwpolicy.api.options import read_options
+from fwpolicy.api.options import Options
 from fwpolicy.api.result import Result
-from fwpolicy.problem.problem import read_problem
+from fwpolicy.problem.reading import read_problem
+from fwpolicy.study.checks import check_choice
 from fwpolicy.study.study import read_study
 
 
@@ -76,6 +77,7 @@ def fit(
             "targeting" to correct and minimise in turn.
         progress: Whether to show a progress bar.
     """
+    check_choice(rule, "rule", ("sharp", "smooth"))
     study = read_study(
         X,
         treatment=treatment,
@@ -97,8 +99,7 @@ def fit(
         max_hurt=max_hurt,
         hurt_bound=hurt_bound,
     )
-    options = read_options(
-        study,
+    options = Options(
         confidence=confidence,
         seed=seed,
         learners=learners,
@@ -111,4 +112,4 @@ def fit(
         correction=correction,
         progress=progress,
     )
-    return learn(study, problem, options)
+    return Result.of(learn(study, problem, options))

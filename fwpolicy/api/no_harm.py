@@ -4,27 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from fwpolicy.api.flow import learn
-from fwpolicy.api.options import read_options
+from fwpolicy.api.options import Options
 from fwpolicy.api.result import Result
-from fwpolicy.api.uncertified import PaperRecipe, Rescored
-from fwpolicy.problem.no_harm import read_no_harm_problem
-from fwpolicy.problem.published_scores import ESTIMATORS
+from fwpolicy.inference.published import ESTIMATORS
+from fwpolicy.problem.reading import read_no_harm_problem
+from fwpolicy.study.checks import check_choice
 from fwpolicy.study.study import read_study
-
-_METHODS = ("frank_wolfe", "paper")
-_CAVEATS = {
-    "paper": (
-        "The paper's recipe holds only the estimate within the limit, with no margin, and fits "
-        "the policy to the same scores that measure it. So the estimates and bounds flatter it."
-    ),
-    "or": (
-        "Outcome regression takes the outcome model as true, so the bounds leave out its error."
-    ),
-    "ipw": (
-        "The bounds for inverse probability weighting leave out the error of the fitted models, "
-        "and can be too narrow when few outcomes are bad."
-    ),
-}
 
 
 def fit_no_harm(
@@ -71,10 +56,8 @@ def fit_no_harm(
         method: "frank_wolfe" is the flow of `fit`. "paper" is the paper's equation 2: a logistic
             policy optimised directly on its scores, with no margin. It is never certified.
     """
-    if estimator not in ESTIMATORS:
-        raise ValueError(f"estimator must be one of {ESTIMATORS}, not {estimator!r}.")
-    if method not in _METHODS:
-        raise ValueError(f"method must be one of {_METHODS}, not {method!r}.")
+    check_choice(estimator, "estimator", ESTIMATORS)
+    check_choice(method, "method", ("frank_wolfe", "paper"))
     study = read_study(
         X,
         treatment=treatment,
@@ -87,8 +70,7 @@ def fit_no_harm(
         others={"cost": cost, "folds": folds, "predictions": predictions},
     )
     problem = read_no_harm_problem(study, max_harm=max_harm, bound=bound, cost=cost, rho=rho)
-    options = read_options(
-        study,
+    options = Options(
         confidence=confidence,
         seed=seed,
         learners=learners,
@@ -97,12 +79,7 @@ def fit_no_harm(
         folds=folds,
         correction="none" if estimator == "or" else "sieve",
         progress=progress,
+        rule="logistic" if method == "paper" else "sharp",
+        published=None if (method, estimator) == ("frank_wolfe", "aipw") else estimator,
     )
-    result = learn(study, problem, options)
-    caveats = [_CAVEATS[choice] for choice in (method, estimator) if choice in _CAVEATS]
-    if not caveats:
-        return result
-    fitted = vars(result.fitted).copy()
-    fitted["caveat"] = " ".join(filter(None, [*caveats, result.caveat]))
-    recipe = PaperRecipe if method == "paper" else Rescored
-    return recipe(**fitted, estimator=estimator).certify(problem)
+    return Result.of(learn(study, problem, options))

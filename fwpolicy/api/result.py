@@ -1,4 +1,7 @@
-"""What `fit` and `load` return."""
+"""What `fit` and `load` return.
+
+Loading and predicting need neither JAX nor matplotlib, so the methods that do import them.
+"""
 
 from dataclasses import dataclass
 from os import PathLike
@@ -18,6 +21,10 @@ class Result(ResultRecord):
 
     fitted: "Fitted | None" = None
 
+    @staticmethod
+    def of(fitted: "Fitted") -> "Result":
+        return Result(**vars(fitted.record()), fitted=fitted)
+
     def with_limits(
         self,
         *,
@@ -34,10 +41,8 @@ class Result(ResultRecord):
                 "This result holds no rows of the study, as no saved one does, so it cannot be "
                 "certified for another limit. Fit the study again."
             )
-        problem = self.fitted.problem.with_maxima(
-            max_harm=max_harm, max_treated=max_treated, max_cost=max_cost, max_hurt=max_hurt
-        )
-        return self.fitted.certify(problem)
+        maxima = {"max_treated": max_treated, "max_cost": max_cost, "max_hurt": max_hurt}
+        return Result.of(self.fitted.with_limits(max_harm=max_harm, **maxima))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the result, without any row of the study, for `fwpolicy.load`."""
@@ -45,9 +50,14 @@ class Result(ResultRecord):
 
     def simplify(self, max_depth: int = 3) -> "Result":
         """A shallow decision tree that imitates the policy, with a certificate of its own."""
+        if self.fitted is None:
+            raise ValueError(
+                "This result holds no rows of the study, as no saved or simplified one does, so a "
+                "tree cannot be certified. Simplify the result of fit itself."
+            )
         from fwpolicy.api.simplify import simplify
 
-        return simplify(self, max_depth)
+        return Result(**vars(simplify(self.fitted, max_depth)))
 
     def to_html(self) -> str:
         """The report, as one self-contained page."""

@@ -12,7 +12,7 @@ from jaxtyping import Float
 
 from fwpolicy.balance.search import Targets, find_basis
 from fwpolicy.inference.balancing import gram
-from fwpolicy.inference.scores import Observations
+from fwpolicy.study.response import Observations
 from fwpolicy.study.study import Study
 
 
@@ -20,7 +20,7 @@ def estimate_error_products(
     study: Study, seen: Observations, fold: np.ndarray, means: Float[np.ndarray, "folds rows arms"]
 ) -> Float[np.ndarray, "rows treated_arms"]:
     """`means[j, i]` never saw fold j nor row i's own, and their mean over j is `seen.means`."""
-    carried, values = seen.received * seen.inverse_chances, np.nan_to_num(seen.values)[:, None]
+    carried, values = seen.received * seen.inverse_propensity, np.nan_to_num(seen.values)[:, None]
     weighted = carried * seen.weights[:, None]
     bare = carried * (values - (weighted * values).sum(axis=0) / weighted.sum(axis=0).clip(1e-300))
     targets = (Targets(each[:, :1], each[:, 1:]) for each in (bare, carried * seen.residuals))
@@ -41,4 +41,4 @@ def estimate_error_products(
     # That is for one model at a time. Averaging them removes the part that they do not share.
     apart = means - seen.means
     shared_noise = (apart[..., :1] * apart[..., 1:]).sum(axis=0) / (folds - 1)
-    return products - shared_noise * (seen.chances[:, :1] > 0) * (seen.chances[:, 1:] > 0)
+    return products - shared_noise * (seen.propensity[:, :1] > 0) * (seen.propensity[:, 1:] > 0)

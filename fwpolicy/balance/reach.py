@@ -22,7 +22,7 @@ def assigned_weights(study: Study) -> Float[np.ndarray, "rows arms"] | float:
     return given / study.propensity.clip(1e-300)
 
 
-def doubt_balance(study: Study, basis: Basis, chances: Mapping[str, np.ndarray]) -> str | None:
+def doubt_balance(study: Study, basis: Basis, propensity: Mapping[str, np.ndarray]) -> str | None:
     """A caveat that names the confounders which some arm cannot be made to resemble."""
     unbalanced = list(basis.too_large)
     shares, assigned = study.weights / study.weights.sum(), assigned_weights(study)
@@ -30,10 +30,10 @@ def doubt_balance(study: Study, basis: Basis, chances: Mapping[str, np.ndarray])
         complete = response.observed.all()
         if complete and study.propensity is not None:
             continue
-        supported = chances[name] > 0
+        supported = propensity[name] > 0
         for arm, wanted in enumerate((supported * assigned).T):
             received = (study.arm == arm) & response.observed & supported[:, arm]
-            carried = received / chances[name][:, arm].clip(1e-300)
+            carried = received / propensity[name][:, arm].clip(1e-300)
             left = out_of_reach(basis.columns, shares * carried, shares * (wanted - carried))
             parts = np.array([left[at].sum() for _, at in basis.confounders])
             if parts.sum() > _MOST_UNBALANCED:

@@ -27,7 +27,7 @@ def run(options: Namespace) -> None:
         return
     parts = {"estimates": found, "versus": found.versus, "difference": found.difference}
     tables = {name: part and records(part.estimates) for name, part in parts.items()}
-    about = {"confidence": found.confidence, "rows": found.facts.rows, "caveat": found.facts.caveat}
+    about = {"confidence": found.confidence, "rows": found.facts.rows, "caveat": found.caveat}
     show_json(about | tables)
 
 

@@ -13,7 +13,7 @@ from fwpolicy.cli.finish import finish
 from fwpolicy.cli.folder import NAMES, check_free
 from fwpolicy.cli.study import open_study, read_arguments
 from fwpolicy.io.tables import Sheet
-from fwpolicy.problem.problem import read_share
+from fwpolicy.problem.reading import read_share
 
 
 def run(options: Namespace) -> None:

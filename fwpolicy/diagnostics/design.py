@@ -1,4 +1,4 @@
-"""How comparable the arms are, by the chances that weight the scores."""
+"""How comparable the arms are, by the propensities that weight the scores."""
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -11,11 +11,11 @@ _MOST_COLUMNS = 15
 
 
 def count_overlap(
-    chances: Float[np.ndarray, "rows arms"], arm: Int[np.ndarray, " rows"]
+    propensity: Float[np.ndarray, "rows arms"], arm: Int[np.ndarray, " rows"]
 ) -> Int[np.ndarray, "arms 2 bins"]:
     """Histograms of each arm's chance, among those who received it and those who did not."""
-    arms = np.arange(chances.shape[1])
-    bins = (chances * _BINS).astype(int).clip(0, _BINS - 1)
+    arms = np.arange(propensity.shape[1])
+    bins = (propensity * _BINS).astype(int).clip(0, _BINS - 1)
     cells = (2 * arms + (arm[:, None] != arms)) * _BINS + bins
     counts = np.bincount(cells.ravel(), minlength=len(arms) * 2 * _BINS).reshape(-1, 2, _BINS)
     shown = np.where(is_small(counts), 0, counts)

@@ -5,7 +5,7 @@ import numpy as np
 from fwpolicy.diagnostics.design import count_effective_rows, count_overlap, measure_balance
 from fwpolicy.diagnostics.drivers import find_drivers, with_control
 from fwpolicy.diagnostics.groups import arm_shares, by_level, by_range, profile
-from fwpolicy.diagnostics.models import calibrate, share_explained
+from fwpolicy.diagnostics.models import calibration_table, share_explained
 from fwpolicy.diagnostics.records import Diagnostics
 from fwpolicy.diagnostics.sample import sample_rows
 from fwpolicy.nuisance.cross_fit import Nuisances
@@ -33,10 +33,10 @@ def diagnose(study: Study, nuisances: Nuisances, policy: Policy, seed: int) -> D
             grouping = by_level(column, features[:, study.encoder.sources == i])
         groups[name] = profile(grouping, given, weights)
 
-    chances = nuisances.chances[OUTCOME]
+    propensity = nuisances.propensity[OUTCOME]
     received = (study.arm[:, None] == np.arange(len(study.arms))) * study.weights[:, None]
-    counted = study.responses[OUTCOME].observed[:, None] & (chances > 0)
-    loading = np.divide(received, chances, np.zeros_like(received), where=counted)
+    counted = study.responses[OUTCOME].observed[:, None] & (propensity > 0)
+    loading = np.divide(received, propensity, np.zeros_like(received), where=counted)
 
     checks = {name: _held_out(study, nuisances, name, rows) for name in study.responses}
     return Diagnostics(
@@ -44,10 +44,10 @@ def diagnose(study: Study, nuisances: Nuisances, policy: Policy, seed: int) -> D
         arm_shares=arm_shares(np.average(given, 0, weights), given),
         drivers=drivers,
         groups=groups,
-        overlap=count_overlap(chances[rows], study.arm[rows]),
+        overlap=count_overlap(propensity[rows], study.arm[rows]),
         effective_rows=count_effective_rows(loading),
         balance=measure_balance(study.encoder, features, received[rows], loading[rows]),
-        calibration={name: calibrate(*check) for name, check in checks.items()},
+        calibration={name: calibration_table(*check) for name, check in checks.items()},
         explained={name: share_explained(*check) for name, check in checks.items()},
     )
 

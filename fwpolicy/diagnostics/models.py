@@ -12,7 +12,9 @@ _ROWS_PER_BIN = 4 * SMALLEST_GROUP
 Column = Float[np.ndarray, " rows"]
 
 
-def calibrate(predicted: Column, seen: Column, weights: Column) -> Float[np.ndarray, "bins 3"]:
+def calibration_table(
+    predicted: Column, seen: Column, weights: Column
+) -> Float[np.ndarray, "bins 3"]:
     """In groups by prediction: the mean predicted, the mean seen and its standard error."""
     bins = min(_MOST_BINS, len(seen) // _ROWS_PER_BIN)
     if not bins:

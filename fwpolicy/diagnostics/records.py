@@ -30,8 +30,8 @@ class Diagnostics:
 
 
 @dataclass(frozen=True)
-class Facts:
-    """Totals that describe a study and its fit."""
+class StudySummary:
+    """Totals that describe the rows behind a result or an evaluation."""
 
     arm_rows: tuple[int, ...]
     events: dict[str, int | None]
@@ -48,10 +48,6 @@ class Facts:
     rho: float
     charges_cost: bool
     """With ρ below 1 or a cost, the gain is a net reward."""
-    seed: int
-    versions: dict[str, str]
-    diagnostics: Diagnostics
-    covariates: tuple[str, ...]
 
     @property
     def net_reward(self) -> bool:
@@ -63,17 +59,10 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Cohort:
-    """Totals that describe the rows that a policy was judged on."""
+class FitSummary(StudySummary):
+    """Those, and what a fit adds."""
 
-    rows: int
-    missing: dict[str, int]
-    unsupported: float
-    """The share of people to whom a policy gives an arm that cannot be compared with control."""
-    known_propensity: bool
-    binary_outcome: bool
-    lower_is_better: bool
-    held_out: bool
-    """Whether a policy was learned from these rows, and was judged through its held-out folds."""
-    caveat: str | None
-    net_reward: bool = False
+    seed: int
+    versions: dict[str, str]
+    diagnostics: Diagnostics
+    covariates: tuple[str, ...]

@@ -33,7 +33,7 @@ class Status(enum.IntEnum):
     """The excess over the lower bound is within tolerance."""
 
 
-class Diagnostics(eqx.Module):
+class Convergence(eqx.Module):
     """For each lane: E[ψ² - 2ψ·benefit], E[σ_β(ψ)·harm], the gap, the excess and a `Status`."""
 
     risk: Float[Array, " lanes"]
@@ -51,7 +51,7 @@ def diagnose(
     harm: Float[Array, " n"],
     tolerance: Float[Array, ""],
     settings: Settings,
-) -> Diagnostics:
+) -> Convergence:
     """Measure every lane. `tolerance` is a share of the fall from ψ = 0 to the lower bound.
 
     The gap is all but 0 over atoms whose weights were just solved, so it is taken over fresh
@@ -63,7 +63,7 @@ def diagnose(
     fresh = oracle.search(*at_anchors, rows, survey, settings, beyond=None)
     rivals = jnp.hstack([state.dictionary.by_row, atom_values(fresh, rows.columns).T])
 
-    def measure(objective: Objective, coefficients: Array) -> Diagnostics:
+    def measure(objective: Objective, coefficients: Array) -> Convergence:
         psi = matmul(coefficients, values)
         pull = objective.residual(psi) * rows.weights
         gap = 2 * (jnp.max(jnp.abs(matmul(pull, rivals)), axis=1) - jnp.sum(pull * psi, axis=1))
@@ -83,7 +83,7 @@ def diagnose(
         vanishes = (largest > 0) & (largest < (floats.tiny / floats.eps) ** 0.5)
         overflows = (largest > floats.max**0.5) & (excess > allowed)
         sound = jnp.isfinite(gap + excess + allowed) & ~vanishes & ~overflows
-        return Diagnostics(
+        return Convergence(
             risk=rows.mean(objective.risk(psi)),
             harm=rows.mean(link(psi, objective.beta) * harm),
             gap=jnp.maximum(gap, 0),

@@ -1,58 +1,139 @@
-"""Walk a path of policies from the safest on, and stop before the first that a bound rejects."""
+"""`certify`: the last policy of a path that the bounds allow, with its estimates."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 from jaxtyping import Float
 
-from fwpolicy.inference.measure import Measures, Policies, measure
+from fwpolicy.inference.caveats import Caveat, find_caveats
+from fwpolicy.inference.comparison import measure_advantage, measure_everyone
+from fwpolicy.inference.estimated import Estimated
+from fwpolicy.inference.measure import Chances, Estimate, Measures, Policies, measure
 from fwpolicy.inference.scores import Scores
+from fwpolicy.inference.walk import walk
+from fwpolicy.problem.criteria import GAIN, TREATED
+from fwpolicy.problem.problem import Problem
 
-_REFINEMENTS = 15
+
+class OrderedPolicies(Protocol):
+    """What a certificate needs of a path, which runs from treating nobody at position 0."""
+
+    in_sample: bool = False
+    """Whether it was fitted to the scores. Its bounds then say nothing, and are not tested."""
+    cut_short_by: tuple[str, ...] = ()
+    """The limits at which its builder ended it."""
+
+    @property
+    def positions(self) -> Float[np.ndarray, " policies"]:
+        """Where to test it, in order. Positions in between are policies too."""
+
+    def policies(self, positions: np.ndarray) -> Policies:
+        """The policies at those positions, as chances at the study's rows."""
+
+    def promises_gain(self, position: float) -> bool:
+        """Whether the models expect any gain there."""
+
+    def prices(self, position: float) -> Float[np.ndarray, " limits"]:
+        """The gain that one more unit of each limit would buy, by the models."""
 
 
 @dataclass(frozen=True)
-class Walk:
-    """Policies 0 to `last` are certified. `stopped_by` names the limits that the next one fails."""
+class Limit:
+    """A limit, whether it holds the policy back, and the gain that one more unit would buy."""
 
-    levels: Float[np.ndarray, " policies"]
-    measures: Measures
-    last: int
-    stopped_by: tuple[str, ...]
+    maximum: float
+    binds: bool
+    price: float
 
 
-def walk(
-    scores: Scores,
-    path: Callable[[np.ndarray], Policies],
-    levels: Float[np.ndarray, " policies"],
-    maxima: Mapping[str, float],
-    confidence: float,
-) -> Walk:
-    """Test the policies at rising `levels`, the first of which treats nobody.
+@dataclass(frozen=True, eq=False)
+class Certificate(Estimated):
+    """The policy chosen is at `position`. The other fields are those of a result.
 
-    The order is fixed in advance, so a breach needs the first harmful policy to pass its test, and
-    no multiplicity correction is needed. Nor is one across limits, as every bound must hold. The
-    step in which the walk stops is walked again more finely.
+    The limits are certified only if there are no `caveats`.
     """
-    measures = measure(scores, path(levels), confidence)
-    coarse = _stop(levels, measures, maxima)
-    if not coarse.stopped_by:
-        return coarse
-    after = coarse.last + 1
-    between = np.linspace(levels[coarse.last], levels[after], _REFINEMENTS + 2)[1:-1]
-    finer = measure(scores, path(between), confidence).table
-    # A path with few distinct policies repeats them between its levels.
-    new = ~np.isclose(finer, [measures.table[coarse.last], *finer[:-1]], 1e-12, 0).all(axis=(1, 2))
-    table = np.insert(measures.table, after, finer[new], axis=0)
-    return _stop(np.insert(levels, after, between[new]), Measures(scores.names, table), maxima)
+
+    position: float
+    estimates: dict[str, Estimate]
+    limits: dict[str, Limit]
+    everyone: tuple[dict[str, Estimate], ...]
+    advantage: Estimate
+    path: dict[str, np.ndarray]
+    chosen: int
+    passed: int
+    confidence: float
+    caveats: tuple[Caveat, ...]
+
+    @property
+    def certified(self) -> bool:
+        return not self.caveats
+
+    def without_repeats(self) -> "Certificate":
+        """With one entry for each run of policies that measure the same."""
+        table = np.hstack(list(self.path.values()))
+        new = np.append(True, ~np.isclose(table[1:], table[:-1], 1e-9, 0).all(axis=1))
+        index = (np.cumsum(new) - 1).tolist()
+        path = {name: part[new] for name, part in self.path.items()}
+        return replace(self, path=path, chosen=index[self.chosen], passed=index[self.passed])
 
 
-def _stop(levels: np.ndarray, measures: Measures, maxima: Mapping[str, float]) -> Walk:
-    # Written so that a bound of NaN fails.
-    fails = {name: ~(measures.column(name)[:, 2] <= most) for name, most in maxima.items()}
-    failing = np.flatnonzero(np.any(list(fails.values()), axis=0)[1:]) + 1
-    if not len(failing):
-        return Walk(levels, measures, len(levels) - 1, ())
-    first = int(failing[0])
-    return Walk(levels, measures, first - 1, tuple(name for name in fails if fails[name][first]))
+def certify(
+    path: OrderedPolicies, scores: Scores, problem: Problem, *, confidence: float = 0.95
+) -> Certificate:
+    """Walk the path until an upper bound passes its limit, and choose the policy before that."""
+    # No share is above 1, whatever its bound says.
+    maxima = {name: most for name, most in problem.maxima.items() if (name, most) != (TREATED, 1)}
+    tested = dict.fromkeys(maxima, np.inf) if path.in_sample else maxima
+    walked = walk(scores, path.policies, path.positions, tested, confidence)
+    chosen = walked.last if path.promises_gain(walked.positions[walked.last]) else 0
+    position = walked.positions[chosen]
+    estimates = _in_units(walked.measures, problem)[chosen]
+
+    stopped_by = walked.stopped_by or path.cut_short_by
+    prices = path.prices(position) * problem.criteria[GAIN].unit
+    limits = {}
+    for (name, most), price in zip(problem.maxima.items(), prices, strict=True):
+        nearly = bool(stopped_by) and price > 0 and estimates[name].upper >= 0.95 * most
+        binds = bool(name in stopped_by or nearly)
+        limits[name] = Limit(most, binds, float(price) if binds else 0.0)
+
+    advantage = measure_advantage(scores, path.policies(np.array([position])), maxima, confidence)
+    return Certificate(
+        position=position,
+        estimates=estimates,
+        limits=limits,
+        everyone=tuple(_in_units(measure_everyone(scores, confidence), problem)),
+        advantage=_in_units(advantage, problem)[0][GAIN],
+        path={name: walked.measures.column(name) * c.unit for name, c in problem.criteria.items()},
+        chosen=chosen,
+        passed=walked.last,
+        confidence=confidence,
+        caveats=find_caveats(scores.provenance, path.in_sample),
+    )
+
+
+def estimate(
+    chances: Chances,
+    scores: Scores,
+    problem: Problem,
+    *,
+    optimism: Chances | None = None,
+    confidence: float = 0.95,
+) -> list[dict[str, Estimate]]:
+    """Estimates for fixed policies, or paired ones for the difference of two policies' chances."""
+    if np.shape(chances)[1:] != (shape := scores.values.shape[:2]):
+        raise ValueError(f"chances must have shape (policies, *{shape}), not {np.shape(chances)}.")
+
+    def at(rows: np.ndarray) -> tuple[Chances, Chances | None]:
+        return chances[:, rows], None if optimism is None else optimism[:, rows]
+
+    return _in_units(measure(scores, at, confidence), problem)
+
+
+def _in_units(measures: Measures, problem: Problem) -> list[dict[str, Estimate]]:
+    """Each policy's estimates by name, in the user's units."""
+    return [
+        {name: measures.at(policy, name, problem.criteria[name].unit) for name in measures.names}
+        for policy in range(len(measures.table))
+    ]

@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 from jaxtyping import Float
 
-from fwpolicy.inference.criteria import GAIN
 from fwpolicy.inference.measure import Chances, Measures, Policies, measure
 from fwpolicy.inference.scores import Scores
+from fwpolicy.problem.criteria import GAIN
 
 
 def measure_everyone(scores: Scores, confidence: float) -> Measures:

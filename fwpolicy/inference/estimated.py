@@ -1,7 +1,7 @@
 """A policy's estimates by their everyday names, for results and evaluations alike."""
 
-from fwpolicy.inference.criteria import COST, GAIN, TREATED
 from fwpolicy.inference.measure import Estimate
+from fwpolicy.problem.criteria import COST, GAIN, TREATED
 
 
 class Estimated:

@@ -48,6 +48,8 @@ class Measures:
 
 def measure(scores: Scores, policies: Policies, confidence: float) -> Measures:
     """Chances may be differences between two policies' chances, which gives a paired comparison."""
+    if not 0.5 < confidence < 1:
+        raise ValueError(f"confidence must be above 0.5 and below 1, not {confidence!r}.")
     centre = np.tensordot(scores.weights, scores.values, 1) / scores.weights.sum()
     chunks, rows = list(_chunks(scores)), len(scores.weights)
 

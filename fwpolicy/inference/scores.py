@@ -1,74 +1,15 @@
 """Doubly robust (AIPW) scores: what each row says about each criterion under each treated arm."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from jaxtyping import Float, Int
 
 from fwpolicy.inference.balancing import Balance, solver
-from fwpolicy.inference.criteria import GAIN, Criterion
-
-
-@dataclass(frozen=True)
-class Observations:
-    """One response with its predictions. A chance of 0 marks an arm with no support at that row."""
-
-    values: Float[np.ndarray, " rows"]
-    bounded: bool
-    arm: Int[np.ndarray, " rows"]
-    means: Float[np.ndarray, "rows arms"]
-    chances: Float[np.ndarray, "rows arms"]
-    weights: Float[np.ndarray, " rows"]
-    basis: Float[np.ndarray, "rows columns"] | None = None
-    """What the weights must balance, where the chances are estimated."""
-    assigned: Float[np.ndarray, "rows arms"] | float = 1.0
-    """The weights to match: everyone's, or each arm's own where its propensity is known."""
-    error_products: Float[np.ndarray, "rows treated_arms"] | float = 0.0
-    """Estimates of the control mean's error times the treated mean's, which is the bias of u."""
-
-    @property
-    def span(self) -> tuple[float, float]:
-        """The range that an unseen mean is taken to lie in."""
-        if self.bounded:
-            return 0.0, 1.0
-        counted = self.values[self.weights > 0]
-        return float(np.nanmin(counted)), float(np.nanmax(counted))
-
-    @property
-    def received(self) -> Float[np.ndarray, "rows arms"]:
-        return (self.arm[:, None] == np.arange(self.means.shape[1])) & ~np.isnan(self.values)[
-            :, None
-        ]
-
-    @property
-    def inverse_chances(self) -> Float[np.ndarray, "rows arms"]:
-        return np.divide(1, self.chances, out=np.zeros_like(self.chances), where=self.chances > 0)
-
-    @property
-    def residuals(self) -> Float[np.ndarray, "rows arms"]:
-        return np.where(self.received, self.values[:, None] - self.means, 0.0)
-
-    def noise(self) -> tuple[Float[np.ndarray, "rows arms"], Float[np.ndarray, "rows arms"]]:
-        """The variance of each arm's weighted residual, and its third moment over its variance."""
-        counted = self.received * self.weights[:, None]
-        size, residuals = counted.sum(axis=0), self.residuals
-        squares = (counted * residuals**2).sum(axis=0)
-        if self.bounded:
-            # No arm is taken to be safer than half an event in all its rows.
-            floor = 0.5 / np.maximum((counted > 0).sum(axis=0), 2)
-            chance = np.clip(self.means, floor, 1 - floor)
-            variance, skew = chance * (1 - chance), 1 - 2 * chance
-            if ((self.values > 0) & (self.values < 1) & (self.weights > 0)).any():
-                variance = variance * np.minimum(squares / (counted * variance).sum(axis=0), 1)
-                variance = np.maximum(variance, floor * (1 - floor))
-        else:
-            # An arm that has not yet shown the long tail is taken to have the study's.
-            cubes = (counted * residuals**3).sum(axis=0)
-            own, common = cubes / squares.clip(1e-300), cubes.sum() / max(squares.sum(), 1e-300)
-            variance, skew = squares / size, np.where(np.abs(own) > abs(common), own, common)
-        inverse = self.inverse_chances
-        return variance * inverse, skew * inverse
+from fwpolicy.inference.caveats import Provenance
+from fwpolicy.problem.criteria import Criterion
+from fwpolicy.study.response import Observations
 
 
 @dataclass(frozen=True)
@@ -89,6 +30,7 @@ class Scores:
     fewest_clusters: float = np.inf
     """The effective number of clusters in the arm that has the fewest."""
     balances: tuple[Balance, ...] = ()
+    provenance: Provenance = field(default_factory=Provenance)
 
 
 def make_scores(
@@ -98,11 +40,11 @@ def make_scores(
 ) -> Scores:
     any_one = next(iter(observations.values()))
     rows, arms = any_one.means.shape
-    supported = all(seen.chances.all() for seen in observations.values())
+    supported = all(seen.propensity.all() for seen in observations.values())
     values = np.zeros((rows, arms - 1, len(criteria), 1 if supported else 3))
     noise = np.zeros((rows, arms - 1, len(criteria), 2, 2))
     for q, (name, criterion) in enumerate(criteria.items()):
-        sides = (0,) if supported else (int(name != GAIN), -1, 1)
+        sides = (0,) if supported else (criterion.cautious_side(name), -1, 1)
         if criterion.response is not None:
             seen = observations[criterion.response]
             values[:, :, q] = np.stack([_score(criterion, seen, side) for side in sides], axis=-1)
@@ -124,7 +66,7 @@ def _balances(
         reading = [q for q, criterion in enumerate(criteria) if criterion.response == name]
         if seen.basis is None or not reading:
             continue
-        supported, carried = seen.chances > 0, seen.received * seen.inverse_chances
+        supported, carried = seen.propensity > 0, seen.received * seen.inverse_propensity
         if solved is None or not np.array_equal(solved[0], carried):
             weights = carried * seen.weights[:, None]
             solved = carried, solver(seen.basis, weights, seen.weights.sum())
@@ -137,7 +79,7 @@ def _balances(
             solver=solved[1],
             arm=seen.arm,
             shortfall=supported * seen.assigned - carried,
-            residuals=(carried * seen.residuals).sum(axis=1),
+            residuals=seen.weighted_residuals.sum(axis=1),
             variances=(carried * seen.noise()[0]).sum(axis=1),
             criteria=np.array(reading),
             slopes=np.stack(slopes, axis=2),
@@ -146,9 +88,9 @@ def _balances(
 
 def _score(criterion: Criterion, seen: Observations, side: int) -> np.ndarray:
     """The plug-in value plus its derivatives times the weighted residuals."""
-    means = criterion.extreme(seen.means, seen.chances > 0, seen.span, side)
+    means = criterion.extreme(seen.means, seen.propensity > 0, seen.span, side)
     value, by_control, by_treated = criterion.linearise(*means)
-    weighted = seen.residuals * seen.inverse_chances
+    weighted = seen.weighted_residuals
     if criterion.form == "u":
         value = value - seen.error_products
     return value + by_control * weighted[:, :1] + by_treated * weighted[:, 1:]
@@ -157,7 +99,7 @@ def _score(criterion: Criterion, seen: Observations, side: int) -> np.ndarray:
 def expected_noise(
     criterion: Criterion, seen: Observations
 ) -> Float[np.ndarray, "rows treated_arms 2 2"]:
-    means = criterion.extreme(seen.means, seen.chances > 0, seen.span, side=1)
+    means = criterion.extreme(seen.means, seen.propensity > 0, seen.span, side=1)
     variance, skew = seen.noise()
     noise = np.zeros((*means[1].shape, 2, 2))
     for slope, arms in zip(criterion.linearise(*means)[1:], (np.s_[:1], np.s_[1:]), strict=True):

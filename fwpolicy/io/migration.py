@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fwpolicy.policies.tree.rule import TreeRule
+from fwpolicy.policies.rules.tree import TreeRule
 from fwpolicy.study.disclosure import disclosed
 from fwpolicy.study.encoding import Category, Number
 from fwpolicy.study.extent import find_extent

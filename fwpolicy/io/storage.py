@@ -12,18 +12,19 @@ from typing import Any
 
 import numpy as np
 
-from fwpolicy.diagnostics.records import Diagnostics, Facts
+from fwpolicy.diagnostics.records import Diagnostics, FitSummary
+from fwpolicy.inference.certificate import Limit
 from fwpolicy.inference.measure import Estimate
 from fwpolicy.io.archive import Archive, TooLargeError, write_archive
 from fwpolicy.io.atomic import replacing
 from fwpolicy.io.migration import from_format_1
-from fwpolicy.policies.expansion import Surfaces
-from fwpolicy.policies.logistic.rule import LogisticRule
 from fwpolicy.policies.policy import Policy
-from fwpolicy.policies.sharp.rule import SharpRule
-from fwpolicy.policies.smooth.rule import SmoothRule
-from fwpolicy.policies.tree.rule import Question, TreeRule
-from fwpolicy.report.records import Limit, ResultRecord
+from fwpolicy.policies.rules.expansion import AtomExpansion
+from fwpolicy.policies.rules.logistic import LogisticRule
+from fwpolicy.policies.rules.sharp import SharpRule
+from fwpolicy.policies.rules.smooth import SmoothRule
+from fwpolicy.policies.rules.tree import Question, TreeRule
+from fwpolicy.report.records import ResultRecord
 from fwpolicy.study.encoding import Category, Encoder, Number
 from fwpolicy.study.extent import Extent
 from fwpolicy.study.fingerprint import Fingerprint
@@ -35,7 +36,7 @@ _RECORDS: dict[str, type] = {
     "Encoder": Encoder,
     "Estimate": Estimate,
     "Extent": Extent,
-    "Facts": Facts,
+    "Facts": FitSummary,
     "Fingerprint": Fingerprint,
     "Limit": Limit,
     "LogisticRule": LogisticRule,
@@ -45,7 +46,7 @@ _RECORDS: dict[str, type] = {
     "Result": ResultRecord,
     "SharpRule": SharpRule,
     "SmoothRule": SmoothRule,
-    "Surfaces": Surfaces,
+    "Surfaces": AtomExpansion,
     "TreeRule": TreeRule,
 }
 _NAMES = {record: name for name, record in _RECORDS.items()}
@@ -80,8 +81,13 @@ def load(path: str | PathLike[str]) -> ResultRecord:
 
 
 def _saved(record: Any) -> dict[str, Any]:
-    kept = (field.name for field in fields(record) if field.metadata.get("saved", True))
-    return {name: getattr(record, name) for name in kept}
+    return {saved: getattr(record, name) for saved, name in _field_names(record).items()}
+
+
+def _field_names(record: Any) -> dict[str, str]:
+    """The fields that are saved, by their names in the file."""
+    kept = (field for field in fields(record) if field.metadata.get("saved", True))
+    return {field.metadata.get("saved_as", field.name): field.name for field in kept}
 
 
 def _flatten(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
@@ -114,7 +120,9 @@ def _rebuild(node: Any, archive: Archive, written: int) -> Any:
     if "map" in node:
         return rebuilt
     name = node["record"]
-    return _RECORDS[name](**from_format_1(name, rebuilt) if written == 1 else rebuilt)
+    current = from_format_1(name, rebuilt) if written == 1 else rebuilt
+    names = _field_names(_RECORDS[name])
+    return _RECORDS[name](**{names[saved]: value for saved, value in current.items()})
 
 
 def _checked(result: Any) -> ResultRecord:

@@ -7,9 +7,26 @@ from jaxtyping import Float
 from scipy.special import expit
 
 from fwpolicy.nuisance.sparse_glm import MOST_BOXES, fit_sparse_glm
-from fwpolicy.nuisance.terms import Terms
+from fwpolicy.nuisance.terms import Terms, expand
+from fwpolicy.study.response import Response
 
 _FEWEST_ROWS_FOR_TREES = 300
+
+
+class DefaultLearner:
+    """`sources` has the column that each feature comes from."""
+
+    averages_folds = True
+
+    def __init__(self, features: np.ndarray, sources: np.ndarray, seed: int) -> None:
+        self.terms, self.seed = expand(features, sources), seed
+
+    def fit(
+        self, rows: np.ndarray, arm: np.ndarray, response: Response, weights: np.ndarray
+    ) -> Callable[[np.ndarray], Float[np.ndarray, "rows arms"]]:
+        data = arm[rows], response.values[rows], weights[rows], response.bounded
+        predict = fit_default(self.terms.take(rows), *data, self.seed)
+        return lambda new: predict(self.terms.take(new))
 
 
 def fit_default(

@@ -1,15 +1,14 @@
 """Models of who was treated and of whose responses were seen."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 
 from fwpolicy.balance.refit import refit_chance
 from fwpolicy.balance.search import Basis, Targets, find_basis
-from fwpolicy.nuisance import overlap
-from fwpolicy.nuisance.fitter import Fitter
+from fwpolicy.nuisance import positivity
+from fwpolicy.nuisance.fitter import Fitter, Learner
 from fwpolicy.nuisance.folds import deal
 from fwpolicy.study.cluster_labels import design_effect, find_cluster_labels, mixes_arms
 from fwpolicy.study.study import Study
@@ -19,22 +18,22 @@ ByArm = Float[np.ndarray, "rows arms"]
 
 @dataclass(frozen=True)
 class Design:
-    """`observed` has the chance of being seen under each arm, for each response with gaps."""
+    """`observed` has the chance of being seen under each arm, for each incomplete response."""
 
     study: Study
     propensity: ByArm
     observed: dict[str, ByArm]
 
-    def chances(self) -> dict[str, ByArm]:
+    def joint(self) -> dict[str, ByArm]:
         """The chance of receiving each arm and having each response seen."""
-        study, chances = self.study, {}
+        study, joint = self.study, {}
         for name, response in study.responses.items():
             chance = self.propensity
             if name in self.observed:
                 seen = np.where(response.observed, study.arm, -1)
-                chance = overlap.calibrate(study, seen, chance * self.observed[name])
-            chances[name] = overlap.drop_unsupported(chance)
-        return chances
+                chance = positivity.recalibrate(study, seen, chance * self.observed[name])
+            joint[name] = positivity.drop_unsupported(chance)
+        return joint
 
     def refitted(self, basis: Basis) -> "Design":
         study, propensity = self.study, self.propensity
@@ -53,21 +52,24 @@ class Design:
         return Design(study, propensity, observed)
 
 
-def fit_design(fitter: Fitter, learner: Any) -> Design:
+def fit_design(fitter: Fitter, learner: Learner, default: Learner, seed: int) -> Design:
+    """`learner` models who was treated, and `default` whose responses were seen."""
     study, observer = fitter.study, fitter
     propensity = study.propensity
     if propensity is None:
         together = np.zeros(study.rows, dtype=int)
         each = [fitter.chance(learner, together, study.arm == arm) for arm in _modelled(study)]
         propensity = _calibrated(study, each)
-    overlap.check_overlap(study, study.arm, overlap.drop_unsupported(propensity))
-    gaps = {name: r.observed for name, r in study.responses.items() if not r.observed.all()}
-    if gaps and find_cluster_labels(study):
+    positivity.check_overlap(study, study.arm, positivity.drop_unsupported(propensity))
+    incomplete = {name: r.observed for name, r in study.responses.items() if not r.observed.all()}
+    if incomplete and find_cluster_labels(study):
         # Only a model that has seen other rows of a cluster can read its label.
         by_row = replace(study, clusters=None)
-        fold = deal(by_row, fitter.folds, np.random.default_rng(fitter.seed))
-        observer = Fitter(by_row, fitter.terms, fold, fitter.seed)
-    observed = {name: observer.chance(None, study.arm, seen) for name, seen in gaps.items()}
+        fold = deal(by_row, fitter.folds, np.random.default_rng(seed))
+        observer = Fitter(by_row, fold)
+    observed = {
+        name: observer.chance(default, study.arm, seen) for name, seen in incomplete.items()
+    }
     return Design(study, propensity, observed)
 
 
@@ -118,4 +120,4 @@ def _modelled(study: Study) -> list[int]:
 
 def _calibrated(study: Study, modelled: list[np.ndarray]) -> ByArm:
     estimate = np.hstack(modelled if len(modelled) > 1 else [1 - modelled[0], *modelled]).clip(1e-6)
-    return overlap.calibrate(study, study.arm, estimate / estimate.sum(axis=1, keepdims=True))
+    return positivity.recalibrate(study, study.arm, estimate / estimate.sum(axis=1, keepdims=True))

@@ -2,32 +2,41 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+from jaxtyping import Float
 from threadpoolctl import ThreadpoolController
 
-from fwpolicy.nuisance.default_learner import fit_default
-from fwpolicy.nuisance.terms import Terms
-from fwpolicy.nuisance.user_learner import UserLearner
 from fwpolicy.runtime.threads import map_in_threads
-from fwpolicy.study.study import OUTCOME, Response, Study
+from fwpolicy.study.response import Response
+from fwpolicy.study.study import Study
 
 _ROWS_FOR_SINGLE_FOLDS = 60_000
 
-Predict = Callable[[np.ndarray], np.ndarray]
+
+class Learner(Protocol):
+    """A model of a response's mean under each arm. It is built on the features of every row."""
+
+    averages_folds: bool
+    """Whether, with rows to spare, the mean of one model per fold is as good as one on them all."""
+
+    def fit(
+        self, rows: np.ndarray, arm: np.ndarray, response: Response, weights: np.ndarray
+    ) -> Callable[[np.ndarray], Float[np.ndarray, "rows arms"]]:
+        """Train on `rows` alone, and return the function from other rows to their predictions."""
 
 
 class Fitter:
     """Fits one model for each set of folds left out, and predicts on those folds."""
 
-    def __init__(self, study: Study, terms: Terms, fold: np.ndarray, seed: int) -> None:
-        self.study, self.terms, self.fold, self.seed = study, terms, fold, seed
+    def __init__(self, study: Study, fold: np.ndarray) -> None:
+        self.study, self.fold = study, fold
         self.folds = int(fold.max()) + 1
         self.members = [np.flatnonzero(fold == j) for j in range(self.folds)]
         self.openmp = ThreadpoolController().select(user_api="openmp")
 
-    def chance(self, learner: Any, arm: np.ndarray, event: np.ndarray) -> np.ndarray:
+    def chance(self, learner: Learner, arm: np.ndarray, event: np.ndarray) -> np.ndarray:
         """Models of the design see no outcome, so leaving out a row's own fold is enough."""
         singles = [(j,) for j in range(self.folds)]
         found = self._predict(learner, arm, Response(event.astype(float), bounded=True), singles)
@@ -36,7 +45,7 @@ class Fitter:
             chance[rows] = prediction
         return chance
 
-    def without_pairs(self, learner: Any, response: Response) -> np.ndarray:
+    def without_pairs(self, learner: Learner, response: Response) -> np.ndarray:
         pairs = list(combinations(range(self.folds), 2))
         found = self._predict(learner, self.study.arm, response, pairs)
         means = np.zeros((self.folds, self.study.rows, len(self.study.arms)))
@@ -46,21 +55,18 @@ class Fitter:
         return means
 
     def _predict(
-        self, learner: Any, arm: np.ndarray, response: Response, left_out: list[Any]
+        self, learner: Learner, arm: np.ndarray, response: Response, left_out: list[Any]
     ) -> list[list[np.ndarray]]:
         usable = response.observed & (self.study.weights > 0)
-        if learner is not None:
-            negated = self.study.lower_is_better and response is self.study.responses[OUTCOME]
-            learner = UserLearner(learner, response, negated, self.seed)
 
-        def job(taught: np.ndarray, asked: Iterable[int]) -> dict[int, np.ndarray]:
+        def job(training: np.ndarray, asked: Iterable[int]) -> dict[int, np.ndarray]:
             with self.openmp.limit(limits=1):
-                predict = self._fit(learner, np.flatnonzero(taught & usable), arm, response)
+                rows = np.flatnonzero(training & usable)
+                predict = learner.fit(rows, arm, response, self.study.weights)
                 return {j: predict(self.members[j]) for j in asked}
 
         folds = range(self.folds)
-        if learner is None and self._plentiful(usable, arm):
-            # With rows to spare, the mean of one model per fold is as good, for far less work.
+        if learner.averages_folds and self._plentiful(usable, arm):
             own = self._map(lambda j: job(self.fold == j, set(folds) - {j}), folds)
             return [
                 [np.mean([own[m][j] for m in folds if m not in out], axis=0) for j in out]
@@ -74,16 +80,6 @@ class Fitter:
             (arm * self.folds + self.fold)[usable], None, (arm.max() + 1) * self.folds
         )
         return usable.sum() >= _ROWS_FOR_SINGLE_FOLDS and cells.min() >= 1000
-
-    def _fit(
-        self, learner: UserLearner | None, rows: np.ndarray, arm: np.ndarray, response: Response
-    ) -> Predict:
-        data = arm[rows], response.values[rows], self.study.weights[rows]
-        if learner is None:
-            default = fit_default(self.terms.take(rows), *data, response.bounded, self.seed)
-            return lambda new: default(self.terms.take(new))
-        own = learner.fit(self.study.features[rows], *data)
-        return lambda new: own(self.study.features[new])
 
     def _map(self, job: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
         return map_in_threads(job, items, self.study.rows)

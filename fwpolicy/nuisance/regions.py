@@ -42,14 +42,14 @@ def find_regions(
     found = Regions(np.empty(len(inputs), dtype=int), np.zeros(len(columns)))
     pending, leaves = [(np.arange(len(sample)), np.arange(len(inputs)))], 0
     while pending:
-        taught, rows = pending.pop()
-        evidence, column, cut = _best_split(columns, taught, labels[taught], entropies)
+        training, rows = pending.pop()
+        evidence, column, cut = _best_split(columns, training, labels[training], entropies)
         if evidence < needed:
             found.of_row[rows], leaves = leaves, leaves + 1
             continue
         found.importance[column] += evidence
-        below, all_below = columns[column, taught] <= cut, inputs[rows, column] <= cut
-        pending += [(taught[below], rows[all_below]), (taught[~below], rows[~all_below])]
+        below, all_below = columns[column, training] <= cut, inputs[rows, column] <= cut
+        pending += [(training[below], rows[all_below]), (training[~below], rows[~all_below])]
     return found
 
 

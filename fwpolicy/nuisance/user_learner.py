@@ -8,7 +8,8 @@ import numpy as np
 from jaxtyping import Float
 
 from fwpolicy.nuisance.learner_parts import find_fitted, seed_parts
-from fwpolicy.study.study import OUTCOME, Response, Study
+from fwpolicy.study.response import Response
+from fwpolicy.study.study import OUTCOME, Study
 
 PROPENSITY = "propensity"
 
@@ -71,37 +72,38 @@ class UserLearner:
     scikit-learn keeps its settings by thread. Those of the thread that builds this hold in any.
     """
 
-    def __init__(self, estimator: Any, response: Response, negated: bool, seed: int) -> None:
+    averages_folds = False
+
+    def __init__(self, estimator: Any, features: np.ndarray, negated: bool, seed: int) -> None:
         from sklearn import config_context, get_config
 
-        self.estimator, self.bounded, self.seed = estimator, response.bounded, seed
+        self.estimator, self.features, self.negated, self.seed = estimator, features, negated, seed
         self.settings = partial(config_context, **get_config())
         self.classifies = _classifies(estimator)
-        sign = -1.0 if negated else 1.0
-        if self.classifies:  # The larger of the user's two values is class 1.
-            self.origin, self.unit = float(negated), sign
-        else:
-            self.origin, self.unit = sign * response.origin, sign * response.unit
 
     def fit(
-        self, features: np.ndarray, arm: np.ndarray, values: np.ndarray, weights: np.ndarray
+        self, rows: np.ndarray, arm: np.ndarray, response: Response, weights: np.ndarray
     ) -> Callable[[np.ndarray], Float[np.ndarray, "rows arms"]]:
-        """Fit for each arm, and return the function that predicts the mean under every arm."""
-        target = self.origin + self.unit * values
+        sign = -1.0 if self.negated else 1.0
+        origin, unit = sign * response.origin, sign * response.unit
+        if self.classifies:  # The larger of the user's two values is class 1.
+            origin, unit = float(self.negated), sign
+        target = origin + unit * response.values
+        by_arm = (rows[arm[rows] == a] for a in range(arm[rows].max() + 1))
         with self.settings():
             models = [
-                self._fit_one(features[arm == a], target[arm == a], weights[arm == a])
-                for a in range(arm.max() + 1)
+                self._fit_one(self.features[own], target[own], weights[own]) for own in by_arm
             ]
 
         def predict(new: np.ndarray) -> np.ndarray:
+            features = self.features[new]
             with self.settings():
-                means = np.column_stack([model(new) for model in models]).astype(np.float64)
+                means = np.column_stack([model(features) for model in models]).astype(np.float64)
             if not np.isfinite(means).all():
                 name = type(self.estimator).__name__
                 raise ValueError(f"learners: {name} predicted NaN or infinity.")
-            means = (means - self.origin) / self.unit
-            return np.clip(means, 0, 1) if self.bounded else means
+            means = (means - origin) / unit
+            return np.clip(means, 0, 1) if response.bounded else means
 
         return predict
 

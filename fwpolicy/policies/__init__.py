@@ -1,1 +1,1 @@
-"""Each kind of policy: its `rule`, which needs only NumPy, and the builder of its `path`."""
+"""From nuisances to policies: the contrasts, and a builder of a path for each kind of rule."""

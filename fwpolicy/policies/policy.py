@@ -8,8 +8,8 @@ from typing import Any, Protocol
 import numpy as np
 from jaxtyping import Bool, Float
 
-from fwpolicy.policies.tree.rule import TreeRule
-from fwpolicy.policies.tree.text import describe_tree
+from fwpolicy.policies.rules.tree import TreeRule
+from fwpolicy.policies.rules.tree_text import describe_tree
 from fwpolicy.runtime.threads import map_in_threads
 from fwpolicy.study.checks import Arm, check_seed
 from fwpolicy.study.encoding import Encoder

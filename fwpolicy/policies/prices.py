@@ -1,10 +1,37 @@
-"""With several limits, find how to trade one against another."""
+"""Merge several limits into one burden, by their prices in units of the gain."""
 
 import numpy as np
 from jaxtyping import Float
 from scipy.special import logsumexp
 
+from fwpolicy.problem.problem import Problem
+
+CEILING = 100.0
+"""The highest price of the burden, when it and the benefit both have a typical size of 1."""
 _MOST_ROWS = 8192
+
+Mix = Float[np.ndarray, "2 criteria"]
+"""Takes the criteria to the benefit and one burden."""
+
+
+def find_budgets(problem: Problem, reserves: np.ndarray) -> Float[np.ndarray, "... limits"]:
+    """What the burdens may spend of each limit, once the reserves for the margin are kept back."""
+    maxima = np.array(list(problem.maxima.values()))
+    return np.maximum(maxima - reserves, maxima / 10)
+
+
+def merge_limits(
+    contrasts: Float[np.ndarray, "rows criteria treated_arms"], prices: Float[np.ndarray, " limits"]
+) -> Mix:
+    """The mix at those relative prices that gives both a root mean square of 1."""
+    mix = np.array([[1, *np.zeros_like(prices)], [0, *prices]])
+    sizes = np.sqrt(np.mean((mix @ contrasts) ** 2, axis=(0, 2)))
+    return mix / np.where(sizes > 0, sizes, 1)[:, None]
+
+
+def shadow_prices(price: float, mix: Mix) -> Float[np.ndarray, " limits"]:
+    """The gain that one more unit of each limit would buy, at that price of the burden."""
+    return min(price, CEILING) * mix[1, 1:] / mix[0, 0]
 
 
 def relative_prices(

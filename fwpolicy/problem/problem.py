@@ -1,18 +1,10 @@
-"""What to maximise and what to limit, from the user's arguments."""
+"""What to maximise and what to limit."""
 
-import sys
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from fwpolicy.inference.criteria import COST, GAIN, HURT, TREATED, Criterion
-from fwpolicy.study import checks
-from fwpolicy.study.spending import check_cost
-from fwpolicy.study.study import OUTCOME, Study
-
-_AS_A_SHARE = " It is a share of everyone: 0.01 is 10 in 1,000."
+from fwpolicy.problem.criteria import GAIN, Criterion
 
 
 @dataclass(frozen=True)
@@ -27,95 +19,10 @@ class Problem:
         """The gain, then the limited criteria in the order of `maxima`."""
         return {name: self.criteria[name] for name in (GAIN, *self.maxima)}
 
-    def with_maxima(self, **arguments: Any) -> "Problem":
-        """The same problem with other values for limits that it already has."""
-        events = [name for name in self.maxima if name not in (TREATED, COST, HURT)]
-        maxima = _read_maxima(events or [HURT], partial=True, **arguments)
-        for name in maxima.keys() - self.maxima.keys():
-            raise ValueError(f"max_{name} was not a limit of this fit. Fit again to add it.")
-        return replace(self, maxima=self.maxima | maxima)
-
-
-def read_criteria(
-    study: Study, cost: Any = None, hurt_bound: str | None = None
-) -> dict[str, Criterion]:
-    """The gain, each adverse event, the share treated and, if asked, cost and the share hurt."""
-    criteria = {GAIN: Criterion(OUTCOME, unit=study.responses[OUTCOME].unit)}
-    criteria |= {name: Criterion(name) for name in study.responses if name != OUTCOME}
-    if hurt_bound is not None:
-        criteria[HURT] = hurt_criterion(study, hurt_bound)
-    if cost is not None:
-        criteria[COST] = Criterion(None, offset=read_cost(cost, study))
-    return criteria | {TREATED: Criterion(None, offset=1.0)}
-
-
-def read_problem(
-    study: Study,
-    *,
-    max_harm: Any,
-    max_treated: Any = None,
-    cost: Any = None,
-    max_cost: Any = None,
-    max_hurt: Any = None,
-    hurt_bound: str = "u",
-) -> Problem:
-    events = [name for name in study.responses if name != OUTCOME]
-    if not events:
-        raise ValueError("adverse must give at least one adverse event.")
-    if (cost is None) != (max_cost is None):
-        raise ValueError("cost and max_cost go together: give both or neither.")
-    maxima = _read_maxima(
-        events, max_harm=max_harm, max_treated=max_treated, max_cost=max_cost, max_hurt=max_hurt
-    )
-    return Problem(read_criteria(study, cost, None if max_hurt is None else hurt_bound), maxima)
-
-
-def read_share(value: Any, name: str) -> float:
-    return checks.check_number(value, name, 0, 1, _AS_A_SHARE)
-
-
-def hurt_criterion(study: Study, bound: Any) -> Criterion:
-    if bound not in ("u", "w"):
-        raise ValueError(f"The bound on the share hurt must be 'u' or 'w', not {bound!r}.")
-    if not study.responses[OUTCOME].binary:
-        raise ValueError("outcome must be binary for a limit on the share of people hurt.")
-    return Criterion(OUTCOME, form=bound)
-
-
-def read_cost(cost: Any, study: Study) -> np.ndarray:
-    """What each treated arm costs beyond control, for each row."""
-    if checks.is_by_arm(cost):
-        by_arm = checks.per_arm(cost, "cost", study.arms, study.rows, control=0.0)
-        for column in by_arm.T:
-            check_cost(column, study)
-        return by_arm[:, 1:] - by_arm[:, :1]
-    by_row = checks.number_or_column(cost, "cost", study.rows)
-    check_cost(by_row, study)
-    return np.repeat(by_row[:, None], len(study.arms) - 1, axis=1)
-
-
-def _read_maxima(
-    events: list[str],
-    max_harm: Any = None,
-    max_treated: Any = None,
-    max_cost: Any = None,
-    max_hurt: Any = None,
-    partial: bool = False,
-) -> dict[str, float]:
-    maxima = {}
-    if isinstance(max_harm, Mapping):
-        if set(max_harm) - set(events) or (not partial and len(max_harm) < len(events)):
-            raise ValueError(f"max_harm must name the events {events}, not {list(max_harm)}.")
-        named = (name for name in events if name in max_harm)
-        maxima = {name: read_share(max_harm[name], f"max_harm[{name!r}]") for name in named}
-    elif max_harm is not None or not partial:
-        if len(events) > 1:
-            raise ValueError(f"max_harm must be a dict with a limit for each of {events}.")
-        maxima = {events[0]: read_share(max_harm, "max_harm")}
-    if max_hurt is not None:
-        maxima[HURT] = read_share(max_hurt, "max_hurt")
-    if max_cost is not None:
-        maxima[COST] = checks.check_number(max_cost, "max_cost", 0, sys.float_info.max)
-    if max_treated is not None:
-        maxima[TREATED] = read_share(max_treated, "max_treated")
-    return maxima
+    def at(self, rows: np.ndarray) -> "Problem":
+        """The problem for some of the study's rows."""
+        criteria = {
+            name: replace(c, offset=c.offset[rows]) if isinstance(c.offset, np.ndarray) else c
+            for name, c in self.criteria.items()
+        }
+        return replace(self, criteria=criteria)

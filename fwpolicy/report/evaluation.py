@@ -1,51 +1,102 @@
-"""An evaluation in words."""
+"""What `evaluate` and `share_hurt` return, and its words."""
 
-from collections.abc import Mapping
-from dataclasses import astuple
-from textwrap import fill
-from typing import Any
+from dataclasses import dataclass
 
-from fwpolicy.diagnostics.records import Cohort
+from fwpolicy.diagnostics.records import StudySummary
+from fwpolicy.inference.estimated import Estimated
 from fwpolicy.inference.measure import Estimate
-from fwpolicy.report.wording import scaled
-from fwpolicy.study.thresholds import percent
+from fwpolicy.problem.criteria import GAIN
+from fwpolicy.report.text import assumptions, bullets, one_sided, shortcomings, table
+from fwpolicy.report.wording import describe
 
-_WIDTH = 88
+_HELD_OUT = (
+    "A policy was learned from these people, so it is judged through the folds that held each of "
+    "them out."
+)
+_ASSUMPTION = (
+    "Nobody is seen under both arms, so the share hurt can only be bounded. The bound u assumes "
+    "that a person's two outcomes are not negatively correlated, given the covariates; the lower "
+    "bound and w hold however they relate."
+)
 
 
-def table(evaluation: Any, title: str, lines: Mapping[str, tuple[str, Estimate]]) -> str:
-    """`lines` maps each line's words to its criterion's name and its estimate."""
-    rows = [(title, ["estimate", "at least", "at most"])] + [
-        (words, [scaled(evaluation, name, number) for number in astuple(estimate)])
-        for words, (name, estimate) in lines.items()
-    ]
-    width = max(len(words) for words, _ in rows)
-    return "\n".join(words.ljust(width) + "".join(f" {c:>9}" for c in row) for words, row in rows)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Grounds:
+    """What an evaluation rests on.
+
+    Attributes:
+        confidence: the level of every one-sided bound.
+        facts: totals that describe the cohort.
+        held_out: whether a policy was learned from these rows, and so tested through its folds.
+        caveat: why the bounds may not hold, if there is a reason.
+    """
+
+    confidence: float
+    facts: StudySummary
+    held_out: bool
+    caveat: str | None
+
+    def _notes(self, *first: str) -> str:
+        said = [*first, one_sided(self.confidence), _HELD_OUT * self.held_out, self.caveat]
+        said += [f"The cohort has {self.facts.rows:,} rows.", *shortcomings(self.facts)]
+        return bullets(filter(None, [*said, assumptions(self.facts)]))
 
 
-def notes(cohort: Cohort, confidence: float, *first: str) -> str:
-    said = [*first, f"Each bound is one-sided, at {100 * confidence:g}% confidence."]
-    if cohort.held_out:
-        said.append(
-            "A policy was learned from these people, so it is judged through the folds that held "
-            "each of them out."
-        )
-    if cohort.caveat:
-        said.append(cohort.caveat)
-    said += [
-        f"{count:,} rows lack a value for {name}. Similar rows are weighted to stand in for them."
-        for name, count in cohort.missing.items()
-        if count
-    ]
-    if cohort.unsupported:
-        said.append(
-            f"For {percent(cohort.unsupported)} of people, the arm given or control is all but "
-            "never seen. The bounds cover anything that it might do to them."
-        )
-    assumed = (
-        "take the given propensities as true"
-        if cohort.known_propensity
-        else "assume no confounding beyond the covariates"
-    )
-    said.append(f"The bounds are large-sample ones from {cohort.rows:,} rows, and {assumed}.")
-    return "\n".join(fill(s, _WIDTH, initial_indent="- ", subsequent_indent="  ") for s in said)
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Grounds, Estimated):
+    """A policy's estimates against treating nobody, named as a `Result`'s are.
+
+    Attributes:
+        estimates: the "gain", each adverse event, the share "treated" and, if given, the "cost".
+        versus: the same for the policy that it was compared with, if any.
+        difference: this policy less that one, paired row by row.
+        baseline: in words, what the estimates are measured against.
+    """
+
+    estimates: dict[str, Estimate]
+    versus: "Evaluation | None" = None
+    difference: "Evaluation | None" = None
+    baseline: str = "treating nobody"
+
+    def __repr__(self) -> str:
+        tables, verdicts = [self._table("The policy")], []
+        if self.versus and self.difference:
+            tables += [self.versus._table("The other"), self.difference._table("The policy")]
+            verdicts = [_verdict(name, self.difference) for name in (GAIN, *self.harms)]
+        return "\n\n".join([*tables, self._notes(*verdicts)])
+
+    def _table(self, subject: str) -> str:
+        lines = {describe(self, name): name for name in self.estimates}
+        return table(self, f"{subject}, against {self.baseline}", lines)
+
+
+def _verdict(name: str, difference: Evaluation) -> str:
+    value = difference.estimates[name]
+    what = "gain" if name == GAIN else "harm" if len(difference.harms) == 1 else f"harm in {name}"
+    if value.lower <= 0 <= value.upper:
+        return f"The two policies' {what} cannot be told apart."
+    return f"The policy's {what} is {'larger' if value.lower > 0 else 'smaller'} than the other's."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ShareHurt(Grounds):
+    """Bounds on the share of all people who do well under control and badly under the policy.
+
+    Attributes:
+        lower: the lower bound, E[π max(μ0 − μ1, 0)].
+        u: the upper bound E[π μ0(1 − μ1)], if the two outcomes are not negatively correlated.
+        w: the upper bound E[π min(μ0, 1 − μ1)], which assumes nothing about them.
+    """
+
+    lower: Estimate
+    u: Estimate
+    w: Estimate
+
+    @property
+    def estimates(self) -> dict[str, Estimate]:
+        """The three bounds by name, as a `Result` and an `Evaluation` give their own."""
+        return {"lower": self.lower, "u": self.u, "w": self.w}
+
+    def __repr__(self) -> str:
+        lines = {"Lower bound": "lower", "Upper bound u": "u", "Upper bound w": "w"}
+        return f"{table(self, 'Hurt per 1,000 people', lines)}\n\n{self._notes(_ASSUMPTION)}"

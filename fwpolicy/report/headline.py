@@ -1,7 +1,7 @@
 """A result's conclusion, which recommends no more than the evidence supports."""
 
-from fwpolicy.inference.criteria import GAIN, TREATED
-from fwpolicy.policies.smooth.rule import SmoothRule
+from fwpolicy.policies.rules.smooth import SmoothRule
+from fwpolicy.problem.criteria import GAIN, TREATED
 from fwpolicy.report.records import ResultRecord
 from fwpolicy.report.wording import amount, arm_name, listed
 from fwpolicy.study.thresholds import percent

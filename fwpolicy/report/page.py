@@ -8,7 +8,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from fwpolicy.policies.tree.rule import TreeRule
+from fwpolicy.policies.rules.tree import TreeRule
 from fwpolicy.report import headline, plots, summary, wording
 from fwpolicy.report.plots.export import export
 from fwpolicy.report.records import ResultRecord

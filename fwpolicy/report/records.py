@@ -5,20 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fwpolicy.diagnostics.records import Facts
-from fwpolicy.inference.criteria import GAIN, TREATED
+from fwpolicy.diagnostics.records import FitSummary
+from fwpolicy.inference.certificate import Limit
 from fwpolicy.inference.estimated import Estimated
 from fwpolicy.inference.measure import Estimate
 from fwpolicy.policies.policy import Policy
-
-
-@dataclass(frozen=True)
-class Limit:
-    """A limit, whether it holds the policy back, and the gain that one more unit would buy."""
-
-    maximum: float
-    binds: bool
-    price: float
+from fwpolicy.problem.criteria import GAIN, TREATED
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,8 +25,8 @@ class ResultRecord(Estimated):
         everyone: the same estimates for giving each treated arm to everyone.
         advantage: the gain over the best lottery whose bounds meet all the limits.
         path: for each name in `estimates`, (estimate, lower, upper) along the path of policies.
-        chosen: the policy's position on the path.
-        passed: the last position that the certificate reached.
+        chosen: the policy's index in `path`.
+        passed: the last index that the certificate reached.
         confidence: the level of every one-sided bound.
         caveat: why the limits are not certified, or None where they are.
         given_up: for a simplified policy, the gain that it loses against the full one.
@@ -49,7 +41,7 @@ class ResultRecord(Estimated):
     chosen: int
     passed: int
     confidence: float
-    facts: Facts
+    facts: FitSummary
     caveat: str | None = None
     given_up: Estimate | None = None
 
@@ -69,7 +61,7 @@ class ResultRecord(Estimated):
                 name = "harm" if len(self.harms) == 1 else f"harm_{name}"
             if name != TREATED:
                 columns |= dict(zip((name, f"{name}_lower", f"{name}_upper"), table.T, strict=True))
-        position = np.arange(len(self.path[GAIN]))
-        columns["certified"] = (position <= self.passed) & self.certified
-        columns["chosen"] = position == self.chosen
+        index = np.arange(len(self.path[GAIN]))
+        columns["certified"] = (index <= self.passed) & self.certified
+        columns["chosen"] = index == self.chosen
         return pd.DataFrame(columns)

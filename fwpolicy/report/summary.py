@@ -1,40 +1,24 @@
 """A result in words that a clinician can read."""
 
-from dataclasses import astuple
 from textwrap import fill
 
-from fwpolicy.inference.criteria import COST, GAIN, HURT, TREATED
+from fwpolicy.problem.criteria import COST, GAIN, HURT, TREATED
 from fwpolicy.report.headline import conclusion
 from fwpolicy.report.records import ResultRecord
+from fwpolicy.report.text import WIDTH, assumptions, bullets, one_sided, shortcomings, table
 from fwpolicy.report.wording import amount, arm_name, counted, describe, listed, scaled
-from fwpolicy.study.thresholds import percent
-
-_WIDTH = 88
 
 
 def summarise(result: ResultRecord) -> str:
-    paragraphs = [fill(conclusion(result), _WIDTH)]
+    paragraphs = [fill(conclusion(result), WIDTH)]
     if result.chosen:
         if result.given_up is not None:
             paragraphs.append(str(result.policy))
-        paragraphs.append(_table(result))
-    for sentences in (findings(result), notes(result)):
-        bullets = (fill(s, _WIDTH, initial_indent="- ", subsequent_indent="  ") for s in sentences)
-        paragraphs.append("\n".join(bullets))
-    return "\n\n".join(paragraphs)
-
-
-def _table(result: ResultRecord) -> str:
-    lines = [["Against treating nobody", "estimate", "at least", "at most", "limit"]]
-    for name, value in result.estimates.items():
-        if name != TREATED or name in result.limits:
-            limit = [result.limits[name].maximum] if name in result.limits else []
-            numbers = (scaled(result, name, number) for number in [*astuple(value), *limit])
-            lines.append([describe(result, name), *numbers])
-    width = max(len(line[0]) for line in lines)
-    rows = [words.ljust(width) + "".join(f" {n:>9}" for n in numbers) for words, *numbers in lines]
-    level = f"{100 * result.confidence:g}%"
-    return "\n".join([*rows, f"Each bound is one-sided, at {level} confidence."])
+        names = [name for name in result.estimates if name != TREATED or name in result.limits]
+        lines = {describe(result, name): name for name in names}
+        shown = table(result, "Against treating nobody", lines, result.limits)
+        paragraphs.append(f"{shown}\n{one_sided(result.confidence)}")
+    return "\n\n".join([*paragraphs, bullets(findings(result)), bullets(notes(result))])
 
 
 def findings(result: ResultRecord) -> list[str]:
@@ -111,18 +95,7 @@ def notes(result: ResultRecord) -> list[str]:
     if facts.clusters and unread and result.given_up is None:
         shown = unread if len(unread) <= 3 else [*unread[:2], f"{len(unread) - 2} more"]
         said.append(f"The models adjust for {listed(shown)}, which the policy does not read.")
-    said += [
-        f"{counted(count, 'row').capitalize()} lack a value for {name}. Similar rows are weighted "
-        "to stand in for them, which assumes that the covariates and the arm explain who is "
-        "missing."
-        for name, count in facts.missing.items()
-        if count != 0
-    ]
-    if facts.unsupported:
-        said.append(
-            f"For {percent(facts.unsupported)} of people an arm is all but never seen. The bounds "
-            "assume the worst about that arm for them, and so do the estimates of harm."
-        )
+    said += shortcomings(facts)
     if facts.net_reward:
         said.append(
             "The gain is a net reward, not a count of people helped: a good outcome counts 1 under "
@@ -137,9 +110,4 @@ def notes(result: ResultRecord) -> list[str]:
         said.append("The share hurt is the upper bound w, which holds however the outcomes relate.")
     if COST in result.estimates:
         said.append("Costs are counted beyond the cost of control.")
-    said.append(
-        "The bounds are large-sample ones, and take the given propensities as true."
-        if facts.known_propensity
-        else "The bounds are large-sample ones, and assume no confounding beyond the covariates."
-    )
-    return said
+    return [*said, assumptions(facts)]

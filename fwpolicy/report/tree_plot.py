@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from fwpolicy.policies.tree.rule import TreeRule
-from fwpolicy.policies.tree.text import action, condition
+from fwpolicy.policies.rules.tree import TreeRule
+from fwpolicy.policies.rules.tree_text import action, condition
 from fwpolicy.report.records import ResultRecord
 from fwpolicy.study.checks import Arm
 from fwpolicy.study.thresholds import percent

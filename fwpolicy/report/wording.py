@@ -2,23 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple
+from typing import Protocol
 
 import numpy as np
 
-from fwpolicy.inference.criteria import COST, GAIN, HURT, TREATED
-from fwpolicy.report.records import ResultRecord
+from fwpolicy.diagnostics.records import StudySummary
+from fwpolicy.inference.measure import Estimate
+from fwpolicy.problem.criteria import COST, GAIN, HURT, TREATED
 from fwpolicy.study.checks import Arm
 from fwpolicy.study.table import label
 
 _ROUNDING = 1e-9
 
 
-def factor(result: ResultRecord, name: str) -> int:
+class Reported(Protocol):
+    """A result or an evaluation."""
+
+    @property
+    def estimates(self) -> dict[str, Estimate]: ...
+    @property
+    def facts(self) -> StudySummary: ...
+
+
+def factor(result: Reported, name: str) -> int:
     """Chances are shown per 1,000 people, and anything else in its own units."""
     return 1 if name == COST or (name == GAIN and not result.facts.binary_outcome) else 1000
 
 
-def unit(result: ResultRecord, name: str, among: str = "people") -> str:
+def unit(result: Reported, name: str, among: str = "people") -> str:
     facts = result.facts
     if name == COST:
         return "cost per person"
@@ -34,20 +45,19 @@ def unit(result: ResultRecord, name: str, among: str = "people") -> str:
     return f"{nouns.get(name, f'extra {name!r} events')} per 1,000 {among}"
 
 
-def describe(result: ResultRecord, name: str) -> str:
+def describe(result: Reported, name: str) -> str:
     role = "Gain" if name == GAIN else "Use" if name in (COST, TREATED) else "Harm"
     return f"{role}: {unit(result, name)}"
 
 
-def scaled(result: ResultRecord, name: str, value: float) -> str:
+def scaled(result: Reported, name: str, value: float) -> str:
     """To three digits. What is mere rounding error beside the criterion's own size is 0."""
-    estimates = getattr(result, "estimates", {})  # The answer of share_hurt has none.
-    own = astuple(estimates[name]) if name in estimates else ()
+    own = astuple(result.estimates[name])
     size = max((abs(number) for number in own if np.isfinite(number)), default=0)
     return _three_digits(value * factor(result, name) * (abs(value) >= _ROUNDING * size))
 
 
-def amount(result: ResultRecord, name: str, value: float, among: str = "people") -> str:
+def amount(result: Reported, name: str, value: float, among: str = "people") -> str:
     """A quantity with its units. A gain is worded to follow the verb "gain"."""
     number = scaled(result, name, value)
     if name == GAIN:

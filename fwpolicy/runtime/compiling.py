@@ -1,4 +1,4 @@
-"""Compile a fit's programs quickly and early: compiling takes longer than a small fit does."""
+"""Compile a fit's functions quickly and early: compiling takes longer than a small fit does."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +11,7 @@ import jax
 from fwpolicy.runtime.forks import refuse_if_forked
 
 
-def program(function: Callable[..., Any]) -> jax.stages.Wrapped:
+def quick_jit(function: Callable[..., Any]) -> jax.stages.Wrapped:
     """`function`, jitted. It cannot be called from inside another jitted function."""
     refuse_if_forked()
     return _jitted(function)
@@ -21,7 +21,7 @@ def program(function: Callable[..., Any]) -> jax.stages.Wrapped:
 def _jitted(function: Callable[..., Any]) -> jax.stages.Wrapped:
     if jax.default_backend() != "cpu":
         return jax.jit(function)
-    # The optimiser's higher levels lengthen the compiling, and make these programs no faster.
+    # The optimiser's higher levels lengthen the compiling, and make these functions no faster.
     options: dict[str, Any] = {"xla_backend_optimization_level": 1}
     if jax.__version_info__ < (0, 11):  # Python 3.11's last JAX, whose newer emitters are slow.
         options["xla_cpu_use_fusion_emitters"] = False
@@ -29,9 +29,9 @@ def _jitted(function: Callable[..., Any]) -> jax.stages.Wrapped:
 
 
 @contextmanager
-def compiling(programs: Iterable[jax.stages.Lowered]) -> Iterator[None]:
+def compiling(lowerings: Iterable[jax.stages.Lowered]) -> Iterator[None]:
     """Compile on other threads while the body runs. JAX keeps the results for the calls to come."""
     with ThreadPoolExecutor() as pool:
-        for lowered in programs:
+        for lowered in lowerings:
             pool.submit(lowered.compile)  # If this fails, so will the call, with the same error.
         yield

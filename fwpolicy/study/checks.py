@@ -70,6 +70,15 @@ def check_number(value: Any, name: str, low: float, high: float, hint: str = "")
     return float(value)
 
 
+def check_confidence(value: Any) -> float:
+    return check_number(value, "confidence", 0.5, 0.999999)
+
+
+def check_choice(value: Any, name: str, known: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in known:
+        raise ValueError(f"{name} must be one of {known}, not {value!r}.")
+
+
 def check_flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, not {value!r}.")

@@ -14,6 +14,7 @@ from fwpolicy.study.table import (
     Table,
     as_levels,
     as_numbers,
+    as_table,
     as_values,
     holds_categories,
     holds_dates,
@@ -141,6 +142,10 @@ class Encoder:
         if absent:
             raise ValueError(f"X lacks columns that the policy uses: {', '.join(absent)}.")
         return [table.columns[name] for name in self.names]
+
+    def features(self, X: object) -> Float[np.ndarray, "rows features"]:
+        """The features of a table or an array, with no check that the study saw such values."""
+        return self.encode(self.match(as_table(X)))[0]
 
     def encode(
         self, columns: Sequence[object]

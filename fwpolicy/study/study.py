@@ -1,12 +1,12 @@
 """The checked study that every later step reads."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 
 from fwpolicy.study import checks
 from fwpolicy.study.blanks import check_blanks
@@ -19,6 +19,7 @@ from fwpolicy.study.leaks import check_leak
 from fwpolicy.study.memory import check_memory
 from fwpolicy.study.missing_codes import check_missing_codes
 from fwpolicy.study.propensity import check_propensity, read_propensity
+from fwpolicy.study.response import Response
 from fwpolicy.study.table import as_levels, as_numbers, as_table, as_values
 
 MAX_ROWS = 20_000_000
@@ -27,28 +28,6 @@ SMALLEST_ARM = 10
 FEWEST_CLUSTERS = 10
 OUTCOME = "outcome"
 _RESERVED = (OUTCOME, "propensity", "gain", "treated", "cost", "hurt")
-
-
-@dataclass(frozen=True)
-class Response:
-    """An outcome or an adverse event. NaN is a value that was not observed.
-
-    A `bounded` response lies in [0, 1]. Larger outcomes are better here: the user's own, negated
-    if lower is better, are `origin` + `unit` × `values`.
-    """
-
-    values: Float[np.ndarray, " rows"]
-    bounded: bool
-    origin: float = 0.0
-    unit: float = 1.0
-
-    @property
-    def observed(self) -> Bool[np.ndarray, " rows"]:
-        return ~np.isnan(self.values)
-
-    @property
-    def binary(self) -> bool:
-        return self.bounded and not ((self.values > 0) & (self.values < 1)).any()
 
 
 @dataclass(frozen=True)
@@ -70,6 +49,22 @@ class Study:
     @property
     def rows(self) -> int:
         return len(self.arm)
+
+    def at(self, rows: np.ndarray) -> "Study":
+        """The study of some of its rows."""
+        clusters = self.clusters
+        return replace(
+            self,
+            features=self.features[rows],
+            covariates=self.covariates[rows],
+            arm=self.arm[rows],
+            responses={n: r.at(rows) for n, r in self.responses.items()},
+            weights=self.weights[rows] / self.weights[rows].mean(),
+            clusters=None
+            if clusters is None
+            else np.unique(clusters[rows], return_inverse=True)[1],
+            propensity=None if self.propensity is None else self.propensity[rows],
+        )
 
 
 def read_study(
@@ -107,7 +102,7 @@ def read_study(
     row_weights = _read_weights(weights, rows)
     for name, response in responses.items():
         _check_counts(name, arms, arm[response.observed & (row_weights > 0)])
-    folds, width = _count_folds((others or {}).get("folds")), len(table.columns)
+    folds, width = count_folds((others or {}).get("folds")), len(table.columns)
     # Learning the features takes time, and a column all but always gives at least one.
     check_memory(rows, width, width, len(arms), len(responses), folds, learns)
     cluster = None
@@ -138,8 +133,8 @@ def read_study(
     return study
 
 
-def _count_folds(folds: Any) -> int:
-    """For the estimate of memory. Whether `folds` is valid is checked where they are dealt."""
+def count_folds(folds: Any) -> int:
+    """For planning ahead. Whether `folds` is valid is checked where they are dealt."""
     count = len(pd.unique(as_values(folds).ravel())) if np.ndim(folds) else folds
     return int(count) if count in range(3, 11) else 5
 

@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 
 import fwpolicy as fw
 from fwpolicy.policies.prices import relative_prices
-from fwpolicy.policies.sharp.rule import Ladder, find_switches
+from fwpolicy.policies.rules.sharp import Ladder, find_switches
 
 ROWS = 1000
 ARMS = ("none", "high", "low")

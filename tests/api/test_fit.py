@@ -62,7 +62,7 @@ def test_a_folds_policy_does_not_change_with_its_own_outcomes():
         "outcome": np.where(own, 50 - 9 * STUDY.outcome, STUDY.outcome),
         "adverse": np.where(own, 1 - STUDY.adverse, STUDY.adverse),
     }
-    before, after = (fit(folds=folds, **c).fitted.path_for(np.array([0.1])) for c in ({}, changed))
+    before, after = (fit(folds=folds, **c).fitted.path for c in ({}, changed))
 
     def policies(path, fold):
         ray = path.by_fold[fold]
@@ -158,7 +158,7 @@ def with_one(column, value):
     ],
 )
 def test_bad_input_is_refused_before_any_model_is_fitted(changes, message, monkeypatch):
-    monkeypatch.setattr("fwpolicy.api.flow.cross_fit", None)
+    monkeypatch.setattr("fwpolicy.nuisance.estimation.cross_fit", None)
     with pytest.raises(ValueError, match=message):
         fit(**changes)
 

@@ -18,13 +18,13 @@ ROLES = {name: getattr(STUDY, name) for name in ("treatment", "outcome", "advers
     ids=["sharp", "targeting"],
 )
 def test_a_fit_solves_in_float64_under_x64(options, monkeypatch):
-    seen, surfaces = set(), design.Design.surfaces
+    seen, expansion = set(), design.Design.expansion
 
     def watch(self, thetas, *rest):
         seen.add(thetas.dtype)
-        return surfaces(self, thetas, *rest)
+        return expansion(self, thetas, *rest)
 
-    monkeypatch.setattr(design.Design, "surfaces", watch)
+    monkeypatch.setattr(design.Design, "expansion", watch)
     with jax.enable_x64():
         result = fw.fit(STUDY.X, **ROLES, max_harm=0.2, folds=3, **options)
     assert seen == {np.dtype(np.float64)}

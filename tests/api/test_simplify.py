@@ -130,7 +130,7 @@ def test_the_rows_that_certify_do_not_shape_the_trees(study, full):
     other = fw.fit(X, **roles | changed, **LIMITS, folds=fold)
     assert (other.policy.predict_proba(X) != full.policy.predict_proba(X)).any()
     paths = [learn_trees(result.fitted, fold < 2, 2) for result in (full, other)]
-    first, second = (path.policies(path.levels)(np.arange(1000))[0] for path in paths)
+    first, second = (path.policies(path.positions)(np.arange(1000))[0] for path in paths)
     np.testing.assert_array_equal(first, second)
 
 

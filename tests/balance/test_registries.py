@@ -22,7 +22,7 @@ def test_balance_alone_removes_confounding_that_is_in_x(name):
     policy = (study.X.response > 0).to_numpy()
     roles = {"treatment": study.treatment, "outcome": study.outcome, "adverse": risk}
     found = fw.evaluate(policy, study.X, **roles, learners=BLIND)
-    assert found.facts.caveat is None
+    assert found.caveat is None
     assert found.harm.estimate == pytest.approx(np.mean(policy * study.harm), abs=0.005)
 
 
@@ -55,8 +55,8 @@ def test_more_confounders_than_an_arm_can_balance_are_named():
     X = rng.standard_normal((1200, 150))
     arm = rng.random(1200) < expit(X.sum(axis=1) / 10 - 2.6)
     found = fw.evaluate(np.ones(1200), X, treatment=arm, outcome=rng.random(1200))
-    assert found.facts.caveat.startswith("Columns 'x1', 'x2', ")
-    assert "and 142 more predict who is treated" in found.facts.caveat
+    assert found.caveat.startswith("Columns 'x1', 'x2', ")
+    assert "and 142 more predict who is treated" in found.caveat
 
 
 def test_u_is_not_biased_by_effect_modifiers_that_the_models_miss():

@@ -137,7 +137,7 @@ def test_rare_levels_are_doubted_only_if_they_predict_an_unknown_propensity():
     def caveat(chance, **known):
         roles = {"treatment": rng.binomial(1, chance, 3000), "outcome": rng.random(3000)}
         X = {"doctor": doctor, "age": rng.random(3000)}
-        return fw.evaluate(np.ones(3000), X, **roles, **known).facts.caveat
+        return fw.evaluate(np.ones(3000), X, **roles, **known).caveat
 
     assert caveat(0.5) is None and caveat(habit, propensity=habit) is None
     assert "'doctor'" in caveat(habit)

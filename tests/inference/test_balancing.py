@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fwpolicy.inference.criteria import Criterion
 from fwpolicy.inference.measure import measure
-from fwpolicy.inference.scores import Observations, make_scores
+from fwpolicy.inference.scores import make_scores
+from fwpolicy.problem.criteria import Criterion
+from fwpolicy.study.response import Observations
 
 ROWS = 5000
 

@@ -5,8 +5,9 @@ import pytest
 
 from experiments.truth import too_many_breaches
 from fwpolicy.inference.comparison import measure_everyone
-from fwpolicy.inference.criteria import Criterion
-from fwpolicy.inference.scores import Observations, make_scores
+from fwpolicy.inference.scores import make_scores
+from fwpolicy.problem.criteria import Criterion
+from fwpolicy.study.response import Observations
 
 
 def few_events(rng):

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fwpolicy.inference.certificate import walk
-from fwpolicy.inference.criteria import Criterion
 from fwpolicy.inference.measure import measure
-from fwpolicy.inference.scores import Observations, Scores, make_scores
+from fwpolicy.inference.scores import Scores, make_scores
+from fwpolicy.inference.walk import walk
+from fwpolicy.problem.criteria import Criterion
+from fwpolicy.study.response import Observations
 
 
 @pytest.fixture
@@ -18,7 +19,7 @@ def seen():
 
 
 def gammas(seen):
-    (m0, m1), e, a, y = seen.means.T, seen.chances[:, 1], seen.arm, seen.values
+    (m0, m1), e, a, y = seen.means.T, seen.propensity[:, 1], seen.arm, seen.values
     return m0 + (1 - a) * (y - m0) / (1 - e), m1 + a * (y - m1) / np.maximum(e, 1e-9)
 
 
@@ -40,7 +41,7 @@ def test_each_form_has_its_textbook_score(seen):
 
 def test_a_row_that_is_never_treated_is_charged_its_worst_case(seen):
     never = (seen.arm == 0) & (np.arange(5000) < 500)
-    seen.chances[never] = [1, 0]
+    seen.propensity[never] = [1, 0]
     g0 = gammas(seen)[0][never]
     for form, worst in (("difference", 1 - g0), ("u", g0)):
         estimate, _, largest = values(seen, form)[never].T
@@ -85,11 +86,11 @@ def test_the_walk_stops_at_the_first_failure_though_later_policies_would_pass():
     position = np.arange(4000) / 4000
     scores = plain(np.where(position < 0.5, 1.0, -1.0))
 
-    def path(levels):
-        return lambda rows: ((position[rows] < levels[:, None])[..., None] * 1.0, None)
+    def path(positions):
+        return lambda rows: ((position[rows] < positions[:, None])[..., None] * 1.0, None)
 
     walked = walk(scores, path, np.linspace(0, 1, 11), {"x": 0.25}, 0.95)
     assert walked.stopped_by == ("x",)
-    assert 0.23 < walked.levels[walked.last] < 0.25
+    assert 0.23 < walked.positions[walked.last] < 0.25
     assert walked.measures.at(-1, "x").upper < 0.25
     assert walk(scores, path, np.linspace(0, 1, 11), {"x": 0.6}, 0.95).stopped_by == ()

@@ -57,4 +57,4 @@ def test_a_column_that_the_policy_may_not_read_keeps_no_quantiles(tmp_path):
         fw.evaluate(
             fw.load(tmp_path / "policy.fwp"), X[200:], **{n: r[200:] for n, r in roles.items()}
         )
-    assert fw.evaluate(fitted("sharp"), X, **roles).facts.held_out
+    assert fw.evaluate(fitted("sharp"), X, **roles).held_out

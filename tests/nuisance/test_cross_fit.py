@@ -25,7 +25,7 @@ def test_folds_balance_each_arm_and_event():
 
 def test_a_region_that_is_never_treated_is_found():
     simulation = fw.datasets.simulate("never_treated")
-    unsupported = nuisances_of(study_of(simulation)).chances["adverse"][:, 1] == 0
+    unsupported = nuisances_of(study_of(simulation)).propensity["adverse"][:, 1] == 0
     assert unsupported[simulation.propensity == 0].mean() > 0.99
     assert unsupported[simulation.propensity > 0].mean() < 0.02
 
@@ -33,7 +33,7 @@ def test_a_region_that_is_never_treated_is_found():
 @pytest.mark.parametrize("name", ["linear", "small_arm"])
 def test_an_uneven_but_real_overlap_is_kept(name):
     simulation = fw.datasets.simulate(name)
-    chances = nuisances_of(study_of(simulation)).chances["adverse"]
+    chances = nuisances_of(study_of(simulation)).propensity["adverse"]
     assert chances.all()
     assert np.abs(chances[:, 1] - simulation.propensity).mean() < 0.03
 
@@ -56,6 +56,6 @@ def test_a_contraindication_with_two_conditions_is_found_where_few_are_treated()
     x = rng.random((2000, 8))
     never = (x[:, 0] > 0.8) & (x[:, 1] > 0.7)
     study = read_study(x, treatment=rng.random(2000) < 0.2 * ~never, outcome=rng.random(2000))
-    unsupported = nuisances_of(study).chances["outcome"][:, 1] == 0
+    unsupported = nuisances_of(study).propensity["outcome"][:, 1] == 0
     assert unsupported[never].mean() > 0.95
     assert unsupported[~never].mean() < 0.02

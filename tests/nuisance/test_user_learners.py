@@ -25,8 +25,7 @@ from sklearn.tree import ExtraTreeRegressor
 import fwpolicy as fw
 from fwpolicy.nuisance.fitter import Fitter
 from fwpolicy.nuisance.learner_weights import resample
-from fwpolicy.nuisance.terms import expand
-from fwpolicy.nuisance.user_learner import read_learners
+from fwpolicy.nuisance.user_learner import UserLearner, read_learners
 from fwpolicy.study.study import OUTCOME, read_study
 
 N = 600
@@ -39,9 +38,10 @@ FITTED = LogisticRegression().fit(X, Y)
 def predictions(learner, outcome=Y, seed=0, **roles):
     """Each row's held-out means, in the user's sign and units."""
     study = read_study(X, treatment=ARM, outcome=outcome, **roles)
-    fitter = Fitter(study, expand(study.features, study.encoder.sources), FOLD, seed)
+    estimator = read_learners(learner, study)[OUTCOME]
+    own = UserLearner(estimator, study.features, study.lower_is_better, seed)
     response = study.responses[OUTCOME]
-    means = fitter.without_pairs(read_learners(learner, study)[OUTCOME], response)
+    means = Fitter(study, FOLD).without_pairs(own, response)
     sign = -1 if study.lower_is_better else 1
     return sign * (response.origin + response.unit * means[FOLD, np.arange(N)])
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
+from fwpolicy.policies.rules.sharp import Ladder, find_switches
 from fwpolicy.policies.sharp.projection import project
-from fwpolicy.policies.sharp.rule import Ladder, find_switches
 
 
 @given(st.integers(0, 10_000), st.integers(1, 4), st.floats(0.01, 50))
@@ -47,9 +47,9 @@ def test_projection_recovers_contrasts_in_their_own_units_on_fresh_rows():
     def contrasts(x):
         return np.stack([1e4 * (x[:, 0] - x[:, 1] ** 2), 0.01 + 0.02 * x[:, 2]], axis=1)[..., None]
 
-    taught, fresh = np.random.default_rng(0).random((2, 1000, 10))
-    surfaces = project(taught, np.stack([contrasts(taught)] * 5), np.ones((5, 1000)))
-    error = (surfaces[0](fresh) - contrasts(fresh)).std(axis=0) / contrasts(fresh).std(axis=0)
+    training, fresh = np.random.default_rng(0).random((2, 1000, 10))
+    functions = project(training, np.stack([contrasts(training)] * 5), np.ones((5, 1000)))
+    error = (functions[0](fresh) - contrasts(fresh)).std(axis=0) / contrasts(fresh).std(axis=0)
     assert error.max() < 0.05
 
 
@@ -59,6 +59,6 @@ def test_a_site_that_a_fold_leaves_out_gets_no_slope_in_that_fold():
     site = np.eye(5)[rng.integers(5, size=1000)]
     features = np.column_stack([rng.random((1000, 5)), site])
     truth = np.column_stack([np.sin(4 * features[:, 0]), features[:, 1] > 0.5])[..., None]
-    surfaces = project(features, np.stack([truth] * 5), 1 - site.T)
-    for fold, own in enumerate(surfaces):
+    functions = project(features, np.stack([truth] * 5), 1 - site.T)
+    for fold, own in enumerate(functions):
         assert not own.slopes[5 + fold].any()

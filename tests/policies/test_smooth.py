@@ -10,7 +10,7 @@ from sklearn.dummy import DummyRegressor
 import fwpolicy as fw
 from experiments import truth
 from fwpolicy.frank_wolfe import link
-from fwpolicy.policies.smooth.rule import chance
+from fwpolicy.policies.rules.smooth import chance
 
 ROWS = 1000
 FOLDS = np.arange(ROWS) % 5
@@ -38,7 +38,7 @@ def true_means(study):
 
 
 def curves(result):
-    return [track.curve for track in result.fitted.path_for(np.array([0.1])).tracks]
+    return [track.curve for track in result.fitted.path.tracks]
 
 
 def features(result, study=POSTER):
@@ -71,7 +71,7 @@ def test_every_grid_point_is_near_its_row_by_row_minimum():
         best = np.zeros_like(cost)
         for _ in range(200):
             best = (0.8 * best + 0.2 * (benefit[:, None] - cost * expit(3 * best) / 2)).clip(-1, 1)
-        error = curve.surfaces(features(found))[:, 1:, 0] - best
+        error = curve.psi(features(found))[:, 1:, 0] - best
         assert np.sqrt(np.mean(error**2, axis=0)).max() < 0.03
 
 
@@ -79,7 +79,7 @@ def test_the_policy_is_the_mixture_of_rules_judged_on_their_own_folds():
     folds = np.minimum(np.arange(ROWS) % 7, 4)
     found = fit(folds=folds)
     rule = found.policy.rule
-    each = np.stack([chance(psi(features(found))[:, 0, 0], 0.05) for psi in rule.surfaces])
+    each = np.stack([chance(psi(features(found))[:, 0, 0], 0.05) for psi in rule.psis])
     np.testing.assert_allclose(found.policy.predict_proba(POSTER.X)[:, 1], each[folds].mean(axis=0))
     scores = harm_scores(POSTER, found.fitted.nuisances.held_out("adverse"))
     assert found.harm.estimate == pytest.approx(np.mean(each[folds, np.arange(ROWS)] * scores))
@@ -100,7 +100,7 @@ def test_a_folds_own_responses_shape_neither_its_rules_nor_its_beta(correction):
         )
     )
     assert before[0].beta == after[0].beta
-    np.testing.assert_array_equal(before[0].surfaces.coefficients, after[0].surfaces.coefficients)
+    np.testing.assert_array_equal(before[0].psi.coefficients, after[0].psi.coefficients)
     assert not np.allclose(before[1].harms, after[1].harms, atol=1e-3)
 
 
@@ -120,7 +120,7 @@ def test_targeting_moves_each_plug_in_harm_to_its_doubly_robust_estimate():
     for correction in ("none", "targeting"):
         found = fit(BINARY, correction=correction, **options)
         curve, taught = curves(found)[0], FOLDS != 0
-        chances = chance(curve.surfaces(features(found, BINARY))[taught, :, 0], 0.05)
+        chances = chance(curve.psi(features(found, BINARY))[taught, :, 0], 0.05)
         robust = harm_scores(BINARY, wrong)[taught] @ chances / taught.sum()
         gaps[correction] = np.abs(curve.harms - robust).max()
     assert gaps["none"] > 0.05

@@ -9,10 +9,13 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import fwpolicy as fw
-from fwpolicy.policies.contrasts import lower_sieve
+from fwpolicy.policies.fold_sieve import lower_sieve
 from fwpolicy.policies.sharp.projection import lower_projection
 from fwpolicy.report.plots.export import export
 from fwpolicy.runtime.threads import ONE_BLAS_THREAD, map_in_threads
+from fwpolicy.steps import Criterion, Problem
+
+PROBLEM = Problem({"gain": Criterion("outcome"), "harm": Criterion("adverse")}, {"harm": 0.1})
 
 
 def blas_threads():
@@ -66,7 +69,11 @@ def lower_batch_of_solves():
 
 @pytest.mark.parametrize(
     "lower",
-    [lambda: lower_projection(400, 4, 5, 2), lambda: lower_sieve(400, 4, 5), lower_batch_of_solves],
+    [
+        lambda: lower_projection(400, 4, 5, PROBLEM, 1),
+        lambda: lower_sieve(400, 4, 5),
+        lower_batch_of_solves,
+    ],
     ids=["projection", "sieve", "solve"],
 )
 def test_lapack_never_gets_a_batch(lower):

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fwpolicy.diagnostics.groups import by_range
-from fwpolicy.diagnostics.models import calibrate
-from fwpolicy.policies.tree.rule import Question, TreeRule, stand_alone
+from fwpolicy.diagnostics.models import calibration_table
+from fwpolicy.policies.rules.tree import Question, TreeRule, stand_alone
 from fwpolicy.study.disclosure import rounded_shares
 from fwpolicy.study.encoding import learn_encoder
 from fwpolicy.study.table import as_table
@@ -52,7 +52,7 @@ def test_small_cells_are_rounded_and_the_total_is_kept(people, shown):
 def test_no_calibration_bin_counts_a_few_events(seed, risk):
     rng = np.random.default_rng(seed)
     seen = (rng.random(400) < risk).astype(float)
-    predicted, mean, _ = calibrate(np.arange(400.0), seen, np.ones(400)).T
+    predicted, mean, _ = calibration_table(np.arange(400.0), seen, np.ones(400)).T
     start = 0
     for middle, share in zip(predicted, mean, strict=True):
         size = round(2 * (middle - start) + 1)

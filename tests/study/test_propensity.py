@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fwpolicy as fw
-from fwpolicy.problem.problem import read_cost
+from fwpolicy.problem.reading import read_cost
 
 
 def sloped(t):

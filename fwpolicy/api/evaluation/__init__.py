@@ -1,6 +1,6 @@
-"""Judge any given policy on a cohort."""
+"""Estimate what any given policy does on a cohort."""
 
-from fwpolicy.api.evaluation.hurt import ShareHurt, share_hurt
-from fwpolicy.api.evaluation.value import Evaluation, evaluate
+from fwpolicy.api.evaluation.hurt import share_hurt
+from fwpolicy.api.evaluation.value import evaluate
 
-__all__ = ["Evaluation", "ShareHurt", "evaluate", "share_hurt"]
+__all__ = ["evaluate", "share_hurt"]

@@ -10,19 +10,16 @@ from jaxtyping import Float, Int
 from fwpolicy.api.evaluation.given import learned_policy, position
 from fwpolicy.api.evaluation.same_people import is_subgroup, shares_people
 from fwpolicy.api.fitted import Fitted
-from fwpolicy.api.uncertified import PaperRecipe
-from fwpolicy.inference.measure import Chances
 from fwpolicy.nuisance.cross_fit import Nuisances
 from fwpolicy.study.encoding import Encoder
 from fwpolicy.study.fingerprint import Keys, outcome_sizes, row_keys, seen_through
 from fwpolicy.study.study import OUTCOME, Study
-from fwpolicy.study.table import Table, as_table
 
 _MOST_UNPLACED = 0.02
 
 
 @dataclass(frozen=True)
-class Overlap:
+class OwnRows:
     """For each of the cohort's rows, its row in the fitted study, or −1 for someone new."""
 
     fitted: Fitted
@@ -31,8 +28,9 @@ class Overlap:
     def held_out(
         self, chances: np.ndarray, study: Study
     ) -> Float[np.ndarray, "2 rows treated_arms"]:
-        """The policy's `chances` and its optimism, as the fit judged them, by the cohort's arms."""
-        own = np.concatenate(chosen_policy(self.fitted))[:, self.rows]
+        """The policy's `chances` and its optimism, as the fit tested them, by the cohort's arms."""
+        chosen = self.fitted.path.held_out(self.fitted.certificate.position)
+        own = np.concatenate(chosen)[:, self.rows]
         control = np.array([1, 0])[:, None, None] - own.sum(axis=2, keepdims=True)
         by_arm = np.concatenate([control, own, np.zeros_like(control)], axis=2)
         moved = by_arm[..., [position(arm, self.fitted.study.arms) for arm in study.arms[1:]]]
@@ -46,7 +44,7 @@ class Overlap:
             or set(own.encoder.names) != set(study.encoder.names)
             or (rows < 0).any()
             or not set(study.responses) <= set(own.responses)
-            or self.fitted.options.predictions
+            or self.fitted.scores.provenance.given_predictions
         ):
             return None
         pairs: list[tuple[Any, Any]] = [(own.weights, study.weights)]
@@ -60,23 +58,16 @@ class Overlap:
         return known.reordered(rows, study.responses)
 
 
-def chosen_policy(fitted: Fitted) -> tuple[Chances, Chances]:
-    """The chances and the optimism, at the study's rows, of the one policy that a fit chose."""
-    path = fitted.path_for(np.array(list(fitted.problem.maxima.values())))
-    chances, optimism = path.policies(np.array([fitted.level]))(np.arange(fitted.study.rows))
-    return chances, np.zeros_like(chances) if optimism is None else optimism
-
-
-def find_overlap(given: Any, name: str, X: Any, study: Study) -> Overlap | None:
+def find_own_rows(given: Any, name: str, X: Any, study: Study) -> OwnRows | None:
     """None if the policy never saw these people. An error if it did, and has no folds at hand."""
     policy = learned_policy(given)
     if policy is None:
         return None
     arm = np.array([position(label, policy.arms) for label in study.arms])[study.arm]
-    table, outcome = as_table(X), outcome_sizes(study)
+    outcome = outcome_sizes(study)
     # The fingerprint with the most columns decides: it tells people apart best.
     for fingerprint in policy.learned_from:
-        if (features := _features(fingerprint.encoder, table)) is not None:
+        if (features := _features(fingerprint.encoder, X)) is not None:
             break
     else:
         return None
@@ -95,7 +86,7 @@ def find_overlap(given: Any, name: str, X: Any, study: Study) -> Overlap | None:
             f"{refusal}. Use a new cohort, or pass the result of the fit itself while it is in "
             "memory, which corrects for that. A saved or simplified result has its own estimates."
         )
-    if isinstance(fitted, PaperRecipe):
+    if fitted.path.in_sample:
         raise ValueError(f"{refusal}, and its method holds no fold out. Use a new cohort.")
     rows = _locate(fitted.study, old, study, new)
     if rows is None:
@@ -107,7 +98,7 @@ def find_overlap(given: Any, name: str, X: Any, study: Study) -> Overlap | None:
         raise ValueError(
             f"{refusal}, and its folds split these clusters. Fit with these clusters=."
         )
-    return Overlap(fitted, rows)
+    return OwnRows(fitted, rows)
 
 
 def _recur(old: Study, old_keys: Keys, new: Study, new_keys: Keys, other_arm: Keys) -> bool:
@@ -135,9 +126,9 @@ def _splits(fitted: Fitted, rows: np.ndarray, keys: Keys, clusters: np.ndarray) 
     return not pd.Series(keys[rows[found]]).groupby(clusters[found]).sum().isin(contents).all()
 
 
-def _features(encoder: Encoder, table: Table) -> np.ndarray | None:
+def _features(encoder: Encoder, X: Any) -> np.ndarray | None:
     try:
-        return encoder.encode(encoder.match(table))[0]
+        return encoder.features(X)
     except ValueError:
         return None
 

@@ -1,56 +1,57 @@
 """The path of sharp rules, from treating nobody to treating everyone who benefits."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from jaxtyping import Float
-from scipy.special import ndtri
+from jaxtyping import Float, Int
 
 from fwpolicy.inference.measure import Chances, Policies
-from fwpolicy.policies.contrasts import Lessons
-from fwpolicy.policies.expansion import Surfaces, average
-from fwpolicy.policies.prices import relative_prices
+from fwpolicy.policies.contrasts import Contrasts
+from fwpolicy.policies.path import PolicyPath, policy_features
+from fwpolicy.policies.prices import (
+    CEILING,
+    find_budgets,
+    merge_limits,
+    relative_prices,
+    shadow_prices,
+)
+from fwpolicy.policies.rules.expansion import AtomExpansion, average
+from fwpolicy.policies.rules.sharp import Ladder, SharpRule, find_switches
 from fwpolicy.policies.sharp.projection import project
-from fwpolicy.policies.sharp.rule import Ladder, SharpRule, find_switches
+from fwpolicy.problem.problem import Problem
 from fwpolicy.runtime.threads import map_in_threads
+from fwpolicy.study.encoding import Encoder
+from fwpolicy.study.study import Study
 
-CEILING = 100.0
 _STEPS = 40
 
 
 @dataclass(frozen=True)
 class Rankings:
-    """Each fold's benefit and burdens, and their values at the study's rows."""
+    """Each fold's benefit and burdens, as functions and at the study's rows."""
 
-    surfaces: list[Surfaces]
+    fold: Int[np.ndarray, " rows"]
+    functions: list[AtomExpansion]
     values: Float[np.ndarray, "folds rows criteria treated_arms"]
     reserves: Float[np.ndarray, "folds limits"]
     """The part of each bound's margin that the burden does not already include."""
 
 
-def burdens(lessons: Lessons, rows: int, confidence: float) -> tuple[np.ndarray, np.ndarray]:
-    """The contrasts with each row's share of the margin added to its harms, and the reserves.
-
-    A row costs its harm and also the width that it adds to the bound. The margin z·sqrt(V/n) is
-    replaced by its tangent in V at a policy that treats half of the rows.
-    """
-    typical = np.stack(
-        [
-            np.median(variance[weights > 0], axis=(0, 2)) / 2
-            for variance, weights in zip(lessons.variances, lessons.weights, strict=True)
-        ]
-    )
-    typical[:, 0] = 0
-    half_margin = ndtri(confidence) * np.sqrt(typical / rows) / 2
-    rate = half_margin / np.maximum(typical, 1e-300)
-    return lessons.contrasts + rate[:, None, :, None] * lessons.variances, half_margin[:, 1:]
-
-
-def learn_rankings(features: np.ndarray, lessons: Lessons, confidence: float) -> Rankings:
-    contrasts, reserves = burdens(lessons, len(features), confidence)
-    surfaces = project(features[lessons.rows], contrasts, lessons.weights)
-    values = map_in_threads(lambda each: each(features), surfaces, len(features))
-    return Rankings(surfaces, np.stack(values), reserves)
+def sharp_path(
+    study: Study,
+    contrasts: Contrasts,
+    problem: Problem,
+    *,
+    policy_columns: Any = None,
+    confidence: float = 0.95,
+) -> "SharpPath":
+    """Project each fold's contrasts on the hull by Frank-Wolfe, and order rules by falling λ."""
+    encoder, features = policy_features(study, policy_columns)
+    charged, reserves = contrasts.with_margin(study.rows, confidence)
+    functions = project(features[contrasts.rows], charged, contrasts.weights)
+    values = np.stack(map_in_threads(lambda each: each(features), functions, study.rows))
+    return SharpPath(study, encoder, Rankings(contrasts.fold, functions, values, reserves), problem)
 
 
 class _Ray:
@@ -59,14 +60,12 @@ class _Ray:
     def __init__(self, values: np.ndarray, budgets: np.ndarray, weights: np.ndarray) -> None:
         sample = np.random.default_rng(0).permutation(len(weights))
         prices = relative_prices(values[sample, 0], values[sample, 1:], budgets, weights[sample])
-        mix = np.array([[1, *np.zeros_like(prices)], [0, *prices]])
-        sizes = np.sqrt(np.mean((mix @ values) ** 2, axis=(0, 2)))
-        self.mix = mix / np.where(sizes > 0, sizes, 1)[:, None]
+        self.mix = merge_limits(values, prices)
         self.switches = find_switches(self.mix @ values, CEILING)
         self.ladder = Ladder(self.switches, weights)
 
 
-class SharpPath:
+class SharpPath(PolicyPath):
     """The rule that is shipped, which averages the folds' rankings, beside each fold's own.
 
     The shipped rule saw every row, so it looks too good on them. The folds' rules show by how
@@ -75,47 +74,55 @@ class SharpPath:
     """
 
     def __init__(
-        self, rankings: Rankings, maxima: np.ndarray, fold: np.ndarray, weights: np.ndarray
+        self, study: Study, encoder: Encoder, rankings: Rankings, problem: Problem
     ) -> None:
-        budgets = np.maximum(maxima - rankings.reserves, maxima / 10)
-        self.surfaces, self.fold, self.weights = rankings.surfaces, fold, weights
+        self.study, self.encoder, self.rankings = study, encoder, rankings
+        budgets, weights = find_budgets(problem, rankings.reserves), study.weights
         values = rankings.values.mean(axis=0)
         self.benefit = values[:, 0]
         rays = [(values, budgets.mean(axis=0)), *zip(rankings.values, budgets, strict=True)]
-        self.shipped, *self.by_fold = map_in_threads(lambda r: _Ray(*r, weights), rays, len(fold))
+        self.shipped, *self.by_fold = map_in_threads(lambda r: _Ray(*r, weights), rays, study.rows)
+
+    def for_problem(self, problem: Problem) -> "SharpPath":
+        return SharpPath(self.study, self.encoder, self.rankings, problem)
 
     @property
-    def levels(self) -> np.ndarray:
+    def positions(self) -> np.ndarray:
         top = max(ray.ladder.top for ray in [self.shipped, *self.by_fold])
         return np.linspace(0, top, _STEPS + 1) if self.shipped.ladder.top else np.zeros(1)
 
-    def policies(self, levels: np.ndarray) -> Policies:
-        shipped_cuts = self.shipped.ladder.cuts(levels)
-        fold_cuts = [ray.ladder.cuts(levels) for ray in self.by_fold]
+    def policies(self, positions: np.ndarray) -> Policies:
+        shipped_cuts = self.shipped.ladder.cuts(positions)
+        fold_cuts = [ray.ladder.cuts(positions) for ray in self.by_fold]
         treats_anyone = np.isfinite(shipped_cuts[:, 1, None, None])
 
         def at(rows: np.ndarray) -> tuple[Chances, Chances]:
             chances = self.shipped.switches[rows].chances(shipped_cuts)
             optimism = np.zeros_like(chances)
             for j, (ray, cuts) in enumerate(zip(self.by_fold, fold_cuts, strict=True)):
-                sign = np.where(self.fold[rows, None] == j, 1, -1 / (len(fold_cuts) - 1))
+                sign = np.where(self.rankings.fold[rows, None] == j, 1, -1 / (len(fold_cuts) - 1))
                 optimism += sign * ray.switches[rows].chances(cuts)
             return chances, optimism * treats_anyone
 
         return at
 
-    def rule(self, level: float) -> SharpRule:
-        return SharpRule(average(self.surfaces).mixed(self.shipped.mix), CEILING, self._cut(level))
+    def rule(self, position: float) -> SharpRule:
+        merged = average(self.rankings.functions).mixed(self.shipped.mix)
+        return SharpRule(merged, CEILING, self._cut(position))
 
-    def promises_gain(self, level: float) -> bool:
+    def choose(
+        self, values: Float[np.ndarray, "rows criteria treated_arms"], position: float
+    ) -> Float[np.ndarray, "rows treated_arms"]:
+        """That rule's chances for people whose benefit and burdens are these `values`."""
+        return find_switches(self.shipped.mix @ values, CEILING).chances(self._cut(position))[0]
+
+    def promises_gain(self, position: float) -> bool:
         """Whether the models expect any gain. Near the start, saving harm can outweigh it."""
-        chances = self.shipped.switches.chances(self._cut(level))[0]
-        return bool(self.weights @ (chances * self.benefit).sum(axis=1) > 0)
+        chances = self.shipped.switches.chances(self._cut(position))[0]
+        return bool(self.study.weights @ (chances * self.benefit).sum(axis=1) > 0)
 
-    def prices(self, level: float) -> Float[np.ndarray, " limits"]:
-        """The gain that one more unit of each limit would buy, by the models."""
-        price = min(self._cut(level)[0, 0], CEILING)
-        return price * self.shipped.mix[1, 1:] / self.shipped.mix[0, 0]
+    def prices(self, position: float) -> Float[np.ndarray, " limits"]:
+        return shadow_prices(self._cut(position)[0, 0], self.shipped.mix)
 
-    def _cut(self, level: float) -> np.ndarray:
-        return self.shipped.ladder.cuts(np.array([level]))
+    def _cut(self, position: float) -> np.ndarray:
+        return self.shipped.ladder.cuts(np.array([position]))

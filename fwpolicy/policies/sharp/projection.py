@@ -5,27 +5,27 @@ scaled so that the hull does not bind, that projection is linear in λ. So Frank
 the benefit (λ = 0) and for each harm (λ = ∞), and every λ is a mixture of those solutions.
 """
 
+from typing import Any
+
 import jax
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Array, Float
 
 from fwpolicy import frank_wolfe
-from fwpolicy.policies.design import MOST_ROWS, Design, pad, padded
-from fwpolicy.policies.expansion import Surfaces
-from fwpolicy.runtime.compiling import program
+from fwpolicy.policies.design import MOST_ROWS, Design
+from fwpolicy.policies.padding import Padded
+from fwpolicy.policies.rules.expansion import AtomExpansion
+from fwpolicy.problem.problem import Problem
 
 _SPREAD = 0.1
-# Each fold must standardise the columns on its own rows. One that is constant there, such as a
-# site that it leaves out, would otherwise get an arbitrary slope just where that fold is judged.
-_project_by_fold = jax.vmap(frank_wolfe.project, in_axes=(None, 0, 0))
 
 
 def project(
     features: Float[np.ndarray, "rows features"],
     contrasts: Float[np.ndarray, "folds rows criteria treated_arms"],
     weights: Float[np.ndarray, "folds rows"],
-) -> list[Surfaces]:
-    """Each fold's contrasts as surfaces, in their own units. Rows must be in random order."""
+) -> list[AtomExpansion]:
+    """Each fold's contrasts as sums of atoms, in their own units. Rows must be in random order."""
     folds, _, *shape = contrasts.shape
     flat = contrasts.reshape(folds, len(features), -1)
     offsets = _mean(flat, weights)
@@ -37,23 +37,37 @@ def project(
     targets = (centred * _SPREAD / np.where(spread > 0, spread, np.inf)[:, None])[..., lanes]
 
     design = Design(features[:MOST_ROWS])
-    by_fold = (pad(part[:, :MOST_ROWS], 1) for part in (targets, weights))
-    solved = program(_project_by_fold)(design.matrix, *by_fold)
+    solved = _project(design.matrix, targets[:, :MOST_ROWS], weights[:, :MOST_ROWS])
     thetas = np.asarray(solved.thetas).reshape(folds, -1, design.matrix.shape[1])
     # Each lane's atoms count towards its own contrast alone.
     picks = np.eye(flat.shape[-1])[lanes, None] * spread[:, None, None] / _SPREAD
     coefficients = np.asarray(solved.coefficients).reshape(folds, len(lanes), -1, 1) * picks
     return [
-        design.surfaces(atoms, own.reshape(-1, *shape), offset.reshape(shape))
+        design.expansion(atoms, own.reshape(-1, *shape), offset.reshape(shape))
         for atoms, own, offset in zip(thetas, coefficients, offsets, strict=True)
     ]
 
 
-def lower_projection(rows: int, features: int, folds: int, lanes: int) -> jax.stages.Lowered:
-    """The program that `project` will run, if that many `lanes` of the contrasts vary."""
-    rows = min(rows, MOST_ROWS)
-    by_fold = padded((folds, rows, lanes), 1), padded((folds, rows), 1)
-    return program(_project_by_fold).lower(padded((rows, 1 + features), 0, 1), *by_fold)
+def lower_projection(
+    rows: int, features: int, folds: int, problem: Problem, treated_arms: int
+) -> jax.stages.Lowered:
+    """What `project` will run, if every contrast varies that can."""
+    lanes = sum(
+        treated_arms if each.response else int((np.ptp(np.atleast_2d(each.offset), 0) > 0).sum())
+        for each in problem.priced.values()
+    )
+    return _project.lower(rows=min(rows, MOST_ROWS), columns=1 + features, folds=folds, lanes=lanes)
+
+
+@Padded
+def _project(
+    design: Float[Array, "rows columns"],
+    targets: Float[Array, "folds rows lanes"],
+    weights: Float[Array, "folds rows"],
+) -> Any:
+    # Each fold must standardise the columns on its own rows. One that is constant there, such as a
+    # site that it leaves out, would otherwise get an arbitrary slope just where it is tested.
+    return jax.vmap(frank_wolfe.project, in_axes=(None, 0, 0))(design, targets, weights)
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

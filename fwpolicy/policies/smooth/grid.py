@@ -1,6 +1,7 @@
 """Algorithm 1 of the constrained EP-learner: minimise the Lagrangian for each fold, β and λ."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -8,17 +9,22 @@ import numpy as np
 from jaxtyping import Float
 
 from fwpolicy.frank_wolfe import Settings, Solution, minimise
-from fwpolicy.policies.contrasts import Lessons
-from fwpolicy.policies.design import MOST_ROWS, Design, pad
-from fwpolicy.policies.expansion import Surfaces
-from fwpolicy.policies.smooth.rule import chance
-from fwpolicy.policies.smooth.targeting import Evidence, target_grid
-from fwpolicy.runtime.compiling import program
+from fwpolicy.policies.contrasts import Contrasts
+from fwpolicy.policies.design import MOST_ROWS, Design
+from fwpolicy.policies.padding import pad
+from fwpolicy.policies.rules.expansion import AtomExpansion
+from fwpolicy.policies.rules.smooth import chance
+from fwpolicy.policies.smooth.targeting import Targeting, target_grid
+from fwpolicy.problem.problem import Problem
+from fwpolicy.runtime.compiling import quick_jit
 from fwpolicy.study.study import OUTCOME, Study
 
 _BETAS = (0.0, 0.05, 0.1, 0.25, 0.5)
 # Values of λ times the mean size of the harm. At 8, no benefit pays for a harm of that size.
 _COSTS = (0.0, 0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 32.0, 64.0)
+_LARGEST_LAMBDA, _LARGEST_BETA = 1e6, 100.0
+
+Axis = tuple[float, ...] | None
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,7 @@ class Curve:
 
     beta: float
     lambdas: Float[np.ndarray, " points"]
-    surfaces: Surfaces
+    psi: AtomExpansion
     gains: Float[np.ndarray, " points"]
     harms: Float[np.ndarray, " points"]
     spreads: Float[np.ndarray, " points"]
@@ -39,31 +45,59 @@ class Curve:
     """The mean absolute change in the chance of treatment from the point before."""
 
 
-def outcome_spans(study: Study, lessons: Lessons) -> Float[np.ndarray, " folds"]:
+def read_grid(study: Study, problem: Problem, lambdas: Any, betas: Any) -> tuple[Axis, Axis]:
+    """The user's λ and β, for a problem that the smooth rule can take."""
+    if len(study.arms) > 2:
+        raise ValueError(f"rule='smooth' takes two arms, not {study.arms}. Use rule='sharp'.")
+    if len(problem.maxima) > 1:
+        raise ValueError(
+            f"rule='smooth' takes one limit, not {list(problem.maxima)}. "
+            "Use rule='sharp' for several."
+        )
+    return _read_axis(lambdas, "lambdas", _LARGEST_LAMBDA), _read_axis(
+        betas, "betas", _LARGEST_BETA
+    )
+
+
+def _read_axis(given: Any, name: str, largest: float) -> Axis:
+    if given is None:
+        return None
+    message = f"{name} must be one or more numbers from 0 to {largest:,.0f}, not {given!r}."
+    try:
+        values = np.asarray(given)
+    except ValueError:
+        raise ValueError(message) from None
+    numbers = values.dtype.kind in "iuf" and values.ndim <= 1 and values.size > 0
+    if not numbers or not ((values >= 0) & (values <= largest)).all():
+        raise ValueError(message)
+    return tuple(np.unique(values).astype(float).tolist())
+
+
+def outcome_spans(study: Study, training: Contrasts) -> Float[np.ndarray, " folds"]:
     """The range of the outcome among the rows that each fold learns from, or 1 if it has none."""
-    values = study.responses[OUTCOME].values[lessons.rows]
-    taught = (lessons.weights > 0) & ~np.isnan(values)
-    return np.array([np.ptp(values[own]) or 1.0 for own in taught])
+    values = study.responses[OUTCOME].values[training.rows]
+    used = (training.weights > 0) & ~np.isnan(values)
+    return np.array([np.ptp(values[own]) or 1.0 for own in used])
 
 
 def solve_grid(
     features: Float[np.ndarray, "rows features"],
-    lessons: Lessons,
+    training: Contrasts,
     spans: Float[np.ndarray, " folds"],
-    lambdas: tuple[float, ...] | None,
-    betas: tuple[float, ...] | None,
-    evidence: Evidence | None,
+    lambdas: Axis,
+    betas: Axis,
+    targeting: Targeting | None,
 ) -> list[list[Curve]]:
     """Each fold's curves, by falling β.
 
-    Dividing by `spans` puts each fold's outcome on [0, 1]. With `evidence`, each grid point
-    corrects the lessons for itself by targeting.
+    Dividing by `spans` puts each fold's outcome on [0, 1]. With `targeting`, each grid point
+    corrects the contrasts for itself.
     """
-    features = features[lessons.rows[:MOST_ROWS]]
-    weights = lessons.weights[:, :MOST_ROWS]
+    features = features[training.rows[:MOST_ROWS]]
+    weights = training.weights[:, :MOST_ROWS]
     shares = weights / weights.sum(axis=1, keepdims=True)
     units = np.column_stack([spans, np.ones_like(spans)])
-    contrasts = lessons.contrasts[:, :MOST_ROWS, :, 0] / units[:, None]
+    contrasts = training.values[:, :MOST_ROWS, :, 0] / units[:, None]
 
     falling_betas = np.sort(betas or _BETAS)[::-1]
     harm_sizes = np.maximum(np.sum(shares * np.abs(contrasts[..., 1]), axis=1), 1e-6)
@@ -77,15 +111,15 @@ def solve_grid(
     for j, unit in enumerate(units):
         grid = design.matrix, pad(weights[j], 0), pad(lane_lambdas[j]), pad(lane_betas)
         own = pad(contrasts[j].T[:, None], 2)
-        if evidence is not None:
-            own = target_grid(_solve_lanes, grid, own, evidence.for_fold(j, unit))
-        solved = program(_solve_lanes)(own, *grid)
+        if targeting is not None:
+            own = target_grid(_solve_lanes, grid, own, targeting.for_fold(j, unit))
+        solved = quick_jit(_solve_lanes)(own, *grid)
         coefficients = np.asarray(solved.coefficients, dtype=np.float64).T[..., None]
         offsets = np.zeros((len(lane_betas), 1))
-        lanes = design.surfaces(np.asarray(solved.thetas), coefficients, offsets)
+        lanes = design.expansion(np.asarray(solved.thetas), coefficients, offsets)
         chances = chance(lanes(features)[..., 0], lane_betas).T
         gains, harms = (chances * np.asarray(own)[..., : len(features)]) @ shares[j] * unit[:, None]
-        spreads = np.sqrt(chances**2 @ (shares[j] * lessons.variances[j, :MOST_ROWS, 1, 0]))
+        spreads = np.sqrt(chances**2 @ (shares[j] * training.variances[j, :MOST_ROWS, 1, 0]))
         curves.append([])
         for b, beta in enumerate(falling_betas):
             at = slice(b, None, len(falling_betas))
@@ -96,10 +130,10 @@ def solve_grid(
     return curves
 
 
-def _from_nobody(lanes: Surfaces, at: slice) -> Surfaces:
+def _from_nobody(lanes: AtomExpansion, at: slice) -> AtomExpansion:
     """Those lanes with the constant −1 before them, and without the atoms that none of them use."""
     used = lanes.coefficients[:, at].any(axis=(1, 2))
-    return Surfaces(
+    return AtomExpansion(
         lanes.intercepts[used],
         lanes.slopes[:, used],
         np.insert(lanes.coefficients[used, at], 0, 0, axis=1),

@@ -14,10 +14,10 @@ from fwpolicy.correction import target
 from fwpolicy.frank_wolfe import Solution, link
 from fwpolicy.frank_wolfe.hull import atom_values
 from fwpolicy.frank_wolfe.rows import matmul
-from fwpolicy.inference.criteria import Criterion
 from fwpolicy.nuisance.cross_fit import Nuisances
-from fwpolicy.policies.contrasts import observe
-from fwpolicy.policies.design import pad
+from fwpolicy.nuisance.scoring import observe
+from fwpolicy.policies.padding import pad
+from fwpolicy.problem.criteria import Criterion
 from fwpolicy.study.study import Study
 
 
@@ -26,7 +26,7 @@ class Seen(NamedTuple):
 
     values: Float[np.ndarray, "2 rows"]
     means: Float[np.ndarray, "2 rows 2"]
-    inverse_chances: Float[np.ndarray, "2 rows"]
+    inverse_propensity: Float[np.ndarray, "2 rows"]
     directions: Float[np.ndarray, "2 rows 2"]
     """Each contrast's derivative in each arm's mean, or 0 where that arm has no support."""
     treated: np.ndarray
@@ -34,7 +34,7 @@ class Seen(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Targeting:
     """The responses at the `rows` that the folds learn from."""
 
     study: Study
@@ -44,16 +44,16 @@ class Evidence:
 
     def for_fold(self, fold: int, units: Float[np.ndarray, " 2"]) -> Seen:
         """In the given units, and with the fold's own responses hidden."""
-        taught = self.nuisances.fold[self.rows] != fold
+        used = self.nuisances.fold[self.rows] != fold
         parts = []
         for criterion, unit in zip(self.criteria.values(), units, strict=True):
             name = str(criterion.response)
             seen = observe(self.study, self.nuisances, name, self.nuisances.means[name][fold])
-            values, means = np.where(taught, seen.values[self.rows], np.nan), seen.means[self.rows]
+            values, means = np.where(used, seen.values[self.rows], np.nan), seen.means[self.rows]
             origin = 0.0 if seen.bounded else np.nanmean(values)
-            inverse = (seen.received * seen.inverse_chances).sum(axis=1)[self.rows] * taught
+            inverse = (seen.received * seen.inverse_propensity).sum(axis=1)[self.rows] * used
             direction = np.hstack(criterion.linearise(means[:, :1], means[:, 1:])[1:])
-            direction = direction * (seen.chances[self.rows] > 0)
+            direction = direction * (seen.propensity[self.rows] > 0)
             scaled = np.nan_to_num((values - origin) / unit), (means - origin) / unit
             parts.append((*scaled, inverse, direction, seen.bounded))
         values, means, inverse, direction, bounded = map(np.stack, zip(*parts, strict=True))
@@ -94,7 +94,7 @@ def target_grid(
             adverse=seen.values[1],
             outcome_means=seen.means[0],
             adverse_means=seen.means[1],
-            inverse_chance=seen.inverse_chances,
+            inverse_chance=seen.inverse_propensity,
             weights=weights,
             bounded=seen.bounded,
             directions=(seen.directions[0], seen.directions[1]),

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 from scipy.special import logsumexp
 
-from fwpolicy.policies.tree.rule import Question, TreeRule
+from fwpolicy.policies.rules.tree import Question, TreeRule
 
 _SMALLEST_LEAF = 0.025
 _FEWEST_ROWS = 10

@@ -1,134 +1,65 @@
-"""A fixed sequence of trees, safest first: at each use of the limits, the one that gains most."""
+"""The path of shallow trees, each of which imitates the sharp rule at some price."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache
-from itertools import pairwise, product
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 
 from fwpolicy.inference.measure import Policies
-from fwpolicy.policies.prices import relative_prices
-from fwpolicy.policies.sharp.path import CEILING
-from fwpolicy.policies.sharp.rule import find_switches
-from fwpolicy.policies.tree.growth import Grower, fill, prune
-from fwpolicy.policies.tree.questions import list_questions
-from fwpolicy.policies.tree.rule import TreeRule
+from fwpolicy.policies.contrasts import Contrasts
+from fwpolicy.policies.design import MOST_ROWS
+from fwpolicy.policies.path import PolicyPath, policy_features
+from fwpolicy.policies.policy import Policy
+from fwpolicy.policies.prices import find_budgets
+from fwpolicy.policies.rules.tree import TreeRule, stand_alone
+from fwpolicy.policies.tree.growth import fill, prune
+from fwpolicy.policies.tree.search import Candidate, find_trees
+from fwpolicy.problem.problem import Problem
 from fwpolicy.study.encoding import Encoder
+from fwpolicy.study.study import Study
 
-_PRICES = 16
-_SOFTNESSES = (0.05, 0.5)
 _STEPS = 40
-_FRACTIONS = np.arange(1, 20) / 20
-# What a tree must gain in addition, as a share, to be worth another leaf, and a drawn arm.
-_LEAF_TOLL, _DRAWING_TOLL = 0.003, 0.15
-# The models may miss the harm altogether, so treating everyone uses at least this of the limits.
-_LEAST_USE = 0.25
-
-Contrasts = Float[np.ndarray, "rows criteria treated_arms"]
 
 
-@dataclass(frozen=True)
-class Candidate:
-    """A tree's shape and the chances in its leaves, with what the models expect of it."""
-
-    shape: TreeRule
-    leaves: Float[np.ndarray, "leaves treated_arms"]
-    merit: float
-    use: float
-    prices: Float[np.ndarray, " limits"]
-
-
-def find_trees(
-    encoder: Encoder,
-    features: np.ndarray,
+def tree_path(
+    study: Study,
     contrasts: Contrasts,
-    budgets: Float[np.ndarray, " limits"],
-    weights: Float[np.ndarray, " rows"],
-    depth: int,
-) -> list[Candidate]:
-    """Treating nobody, and then each tree that beats all those that use less of the limits."""
-    weights = weights / weights.sum()
-    mixes = _mixes(contrasts, budgets, weights)
-    benefit, burden = (mixes[0] @ contrasts).transpose(1, 0, 2)
-    questions, answers = list_questions(
-        encoder, features, np.hstack([benefit, burden, benefit - burden])
-    )
-    grower = Grower(questions, answers.astype(np.float64), weights)
-    found: list[Candidate] = []
-    for mix in mixes:
-        values = mix @ contrasts
-        for price, softness in product(_prices(values), _SOFTNESSES):
-            shape, members = grower.grow(values[:, 0] - price * values[:, 1], depth, softness)
-            found += _assignments(shape, np.array(members) * weights, contrasts, mix, budgets)
-    path = [Candidate(TreeRule(), np.zeros_like(benefit[:1]), 0.0, 0.0, np.zeros_like(budgets))]
-    for candidate in sorted(found, key=lambda each: (round(each.use, 9), -each.merit)):
-        if candidate.merit > path[-1].merit * (1 + 1e-9):
-            path.append(candidate)
-    return path
+    problem: Problem,
+    *,
+    test_rows: int,
+    max_depth: int = 3,
+    policy_columns: Any = None,
+    confidence: float = 0.95,
+) -> "TreePath":
+    """Trees that learn from all the rows of `contrasts`, to be certified on `test_rows` others."""
+    encoder, features = policy_features(study, policy_columns)
+    by_fold, reserves = contrasts.with_margin(test_rows, confidence)
+    values = np.einsum("ji,jica->ica", contrasts.weights / contrasts.weights.sum(axis=0), by_fold)
+    budgets = find_budgets(problem, reserves.mean(axis=0))
+    used = contrasts.rows[:MOST_ROWS]
+    training, weights = features[used], study.weights[used]
+    trees = find_trees(encoder, training, values[:MOST_ROWS], budgets, weights, max_depth)
+    return TreePath(study, encoder, features, training, trees)
 
 
-def _mixes(contrasts: Contrasts, budgets: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
-    """Ways to merge the criteria into a benefit and one burden, each with a typical size of 1.
+@dataclass(eq=False)
+class TreePath(PolicyPath):
+    """The trees in order. They learned from `training`, and are asked about `features`."""
 
-    A tree cannot balance several limits as finely as the full policy, so each is also stressed.
-    """
-    best = relative_prices(contrasts[:, 0], contrasts[:, 1:], budgets, weights)
-    stressed = best + np.diag(best @ budgets / budgets) if len(budgets) > 1 else []
-    mixes = []
-    for prices in (best, *stressed):
-        mix = np.array([[1, *np.zeros_like(prices)], [0, *prices]])
-        sizes = np.sqrt(np.mean((mix @ contrasts) ** 2, axis=(0, 2)))
-        mixes.append(mix / np.where(sizes > 0, sizes, 1)[:, None])
-    return mixes
-
-
-def _prices(values: np.ndarray) -> np.ndarray:
-    """Zero, and prices spread evenly among those at which a row takes an arm."""
-    entries = find_switches(values, CEILING).enter
-    entries = np.append(entries[entries > 0], 0)
-    return np.unique([0, *np.quantile(entries, np.arange(1, _PRICES) / _PRICES)])
-
-
-def _assignments(
-    shape: TreeRule,
-    members: Float[np.ndarray, "leaves rows"],
-    contrasts: Contrasts,
-    mix: np.ndarray,
-    budgets: np.ndarray,
-) -> Iterator[Candidate]:
-    """The sharp rule on the leaves as its price falls, and the part-way steps in between."""
-    sizes, totals = members.sum(axis=1), np.tensordot(members, contrasts, 1)
-    switches = find_switches(mix @ totals / sizes[:, None, None], CEILING)
-    prices = np.unique([0, *switches.enter.ravel(), *switches.leave.ravel()])[::-1]
-    steps = switches.chances(np.column_stack([prices, prices, np.zeros_like(prices)]))
-    for price, (before, after) in zip(prices, pairwise(steps), strict=False):
-        shadow = min(price, CEILING) * mix[1, 1:] / mix[0, 0]
-        for fractions, toll in (([1.0], 0.0), (_FRACTIONS, _DRAWING_TOLL)):
-            leaves = (before + np.multiply.outer(fractions, after - before)).round(2)
-            count = sum(not node.branches for node in fill(shape, iter(leaves[0])).nodes())
-            expected = np.einsum("fla,lca->fc", leaves, totals)
-            merits = expected[:, 0] * (1 - toll - _LEAF_TOLL * count)
-            treated = leaves.sum(axis=2) @ sizes
-            uses = np.maximum((expected[:, 1:] / budgets).max(axis=1), _LEAST_USE * treated)
-            for parts in zip(leaves, merits, uses, strict=True):
-                yield Candidate(shape, *parts, prices=shadow)
-
-
-class TreePath:
-    """The trees by position. They learned from `taught`, and are asked about `features`."""
-
-    def __init__(self, trees: list[Candidate], taught: np.ndarray, features: np.ndarray) -> None:
-        self.trees, self.features = trees, features
-        self._tree = cache(lambda i: prune(fill(trees[i].shape, iter(trees[i].leaves)), taught))
+    study: Study
+    encoder: Encoder
+    features: np.ndarray
+    training: np.ndarray
+    trees: list[Candidate]
+    _pruned: dict[int, TreeRule] = field(default_factory=dict)
 
     @property
-    def levels(self) -> np.ndarray:
+    def positions(self) -> np.ndarray:
         return np.unique(np.linspace(0, len(self.trees) - 1, _STEPS + 1).round())
 
-    def policies(self, levels: np.ndarray) -> Policies:
-        rules = [self.rule(level) for level in levels]
+    def policies(self, positions: np.ndarray) -> Policies:
+        rules = [self.rule(position) for position in positions]
 
         def at(rows: np.ndarray) -> tuple[np.ndarray, None]:
             features = self.features[rows]
@@ -136,11 +67,20 @@ class TreePath:
 
         return at
 
-    def rule(self, level: float) -> TreeRule:
-        return self._tree(int(level))
+    def rule(self, position: float) -> TreeRule:
+        if (index := int(position)) not in self._pruned:
+            tree = self.trees[index]
+            self._pruned[index] = prune(fill(tree.shape, iter(tree.leaves)), self.training)
+        return self._pruned[index]
 
-    def promises_gain(self, level: float) -> bool:
-        return self.trees[int(level)].merit > 0
+    def policy(self, position: float) -> Policy:
+        """It reads only the columns that its tree asks about."""
+        tree = self.rule(position)
+        encoder, rule = stand_alone(tree, self.encoder, self.features, self.study.weights)
+        return replace(super().policy(position), encoder=encoder, rule=rule)
 
-    def prices(self, level: float) -> Float[np.ndarray, " limits"]:
-        return self.trees[min(int(level) + 1, len(self.trees) - 1)].prices
+    def promises_gain(self, position: float) -> bool:
+        return self.trees[int(position)].merit > 0
+
+    def prices(self, position: float) -> Float[np.ndarray, " limits"]:
+        return self.trees[min(int(position) + 1, len(self.trees) - 1)].prices

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from jaxtyping import Bool, Float
 
-from fwpolicy.policies.tree.rule import Question
+from fwpolicy.policies.rules.tree import Question
 from fwpolicy.study.encoding import Category, Encoder, Number
 from fwpolicy.study.thresholds import roundest
 

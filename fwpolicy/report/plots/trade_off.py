@@ -6,7 +6,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from fwpolicy.inference.criteria import GAIN, TREATED
+from fwpolicy.problem.criteria import GAIN, TREATED
 from fwpolicy.report.plots.canvas import (
     BLUE,
     GREY,

@@ -139,7 +139,7 @@ def test_on_its_own_study_a_result_repeats_its_held_out_estimates(overfitted):
     shuffled, moved = rows_of(X, roles, np.random.default_rng(0).permutation(len(X)))
     found = fw.evaluate(result, shuffled.iloc[:, ::-1], **moved, propensity=0.5)
     np.testing.assert_allclose(numbers(found), numbers(result), atol=1e-9)
-    assert found.facts.held_out
+    assert found.held_out
 
 
 @pytest.mark.parametrize("change", ["subset", "superset", "other outcome", "as versus"])
@@ -158,7 +158,7 @@ def test_optimism_is_removed_wherever_the_study_recurs(overfitted, change):
         honest = fw.evaluate(1, X, **roles, versus=result, **QUICK).versus
     else:
         honest = fw.evaluate(result, X, **roles, **QUICK)
-    assert honest.facts.held_out
+    assert honest.held_out
     assert honest.gain.estimate < naive.gain.estimate
     assert honest.gain.lower < 0 < naive.gain.lower
 
@@ -179,7 +179,7 @@ def test_without_its_folds_a_policy_is_refused_on_its_own_study_only(overfitted,
             fw.evaluate(policy, X, **roles)
         found = fw.evaluate(policy, fresh, **fresh_roles, **QUICK)
         np.testing.assert_allclose(numbers(found), numbers(expected))
-    assert not fw.evaluate(result, fresh, **fresh_roles, **QUICK).facts.held_out
+    assert not fw.evaluate(result, fresh, **fresh_roles, **QUICK).held_out
 
 
 def test_a_learned_policy_meets_a_cohort_with_other_arms(overfitted):

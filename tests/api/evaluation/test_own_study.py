@@ -31,19 +31,19 @@ def fitted(request):
 def test_a_small_subgroup_is_judged_through_the_folds(fitted):
     levels, t, result = fitted
     subgroup = t[:40] if levels > 8 else t[t.x0 == 0]
-    assert evaluate(result, subgroup).facts.held_out
+    assert evaluate(result, subgroup).held_out
 
 
 def test_a_fresh_cohort_is_not(fitted):
     levels, _, result = fitted
     for seed, rows in enumerate([60, 300, 1000], 1):
-        assert not evaluate(result, draw(seed, levels, rows)).facts.held_out
+        assert not evaluate(result, draw(seed, levels, rows)).held_out
 
 
 def test_clusters_must_lie_within_the_folds(fitted):
     _, t, result = fitted
     order = np.random.default_rng(0).permutation(len(t))
-    assert evaluate(result, t.iloc[order], clusters=PAIRS[order]).facts.held_out
-    assert evaluate(result, t, clusters=np.arange(len(t))).facts.held_out
+    assert evaluate(result, t.iloc[order], clusters=PAIRS[order]).held_out
+    assert evaluate(result, t, clusters=np.arange(len(t))).held_out
     with pytest.raises(ValueError, match="folds split these clusters"):
         evaluate(result, t, clusters=PAIRS // 5)

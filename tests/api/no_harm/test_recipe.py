@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from experiments.truth import best_gain_within
-from fwpolicy.inference.criteria import Criterion
-from fwpolicy.inference.scores import Observations
-from fwpolicy.policies.logistic.optimise import optimise
-from fwpolicy.problem.published_scores import published_scores
+from fwpolicy.inference.published import published_scores
+from fwpolicy.policies.logistic.optimiser import optimise
+from fwpolicy.problem.criteria import Criterion
+from fwpolicy.study.response import Observations
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +19,7 @@ def seen(study):
 
 @pytest.mark.parametrize("estimator", ["or", "ipw", "aipw"])
 def test_scores_are_those_of_appendix_d(seen, estimator):
-    t, y, e, (mu0, mu1) = seen.arm, seen.values, seen.chances[:, 1], seen.means.T
+    t, y, e, (mu0, mu1) = seen.arm, seen.values, seen.propensity[:, 1], seen.means.T
     control, treated = {
         "or": (mu0, mu1),
         "ipw": ((1 - t) * y / (1 - e), t * y / e),
@@ -36,7 +36,7 @@ def test_scores_are_those_of_appendix_d(seen, estimator):
 
 @pytest.mark.parametrize("estimator", ["or", "ipw", "aipw"])
 def test_where_nobody_is_treated_every_good_outcome_is_at_risk(seen, estimator):
-    never = replace(seen, arm=np.zeros(1000, dtype=int), chances=np.tile([1.0, 0.0], (1000, 1)))
+    never = replace(seen, arm=np.zeros(1000, dtype=int), propensity=np.tile([1.0, 0.0], (1000, 1)))
     good = seen.means[:, 0] if estimator == "or" else seen.values
     scores = published_scores(Criterion("outcome", "u"), never, estimator)
     np.testing.assert_allclose(scores[:, 0], good, atol=1e-12)

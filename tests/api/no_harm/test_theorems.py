@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from fwpolicy.inference.criteria import Criterion
+from fwpolicy.problem.criteria import Criterion
 
 CHANCES = arrays(float, 40, elements=st.floats(0, 1))
 ROUNDING = 1e-12

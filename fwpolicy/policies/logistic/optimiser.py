@@ -6,8 +6,9 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float
 
-from fwpolicy.policies.design import Design, pad
-from fwpolicy.policies.logistic.rule import LARGEST_LOGIT, LogisticRule
+from fwpolicy.policies.design import Design
+from fwpolicy.policies.padding import pad
+from fwpolicy.policies.rules.logistic import LARGEST_LOGIT, LogisticRule
 from fwpolicy.runtime.forks import refuse_if_forked
 
 _STEPS = 200

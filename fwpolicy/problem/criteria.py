@@ -45,6 +45,13 @@ class Criterion:
         worse = ones * (treated <= control)
         return worse * (control - treated), worse, -worse
 
+    def cautious_side(self, name: str) -> int:
+        """The side to estimate where an arm has no support: the model's for the gain, or the worst.
+
+        The cautious reading of a lower bound is the smallest.
+        """
+        return -1 if self.form == "least_hurt" else int(name != GAIN)
+
     def extreme(
         self,
         means: Float[np.ndarray, "... arms"],

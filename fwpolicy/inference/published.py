@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Float
 
-from fwpolicy.inference.criteria import GAIN, HURT, Criterion
-from fwpolicy.inference.scores import Observations
-from fwpolicy.problem.problem import Problem
+from fwpolicy.problem.criteria import GAIN, HURT, Criterion
+from fwpolicy.study.response import Observations
 
 ESTIMATORS = ("or", "ipw", "aipw")
 
@@ -21,7 +20,7 @@ def published_scores(
     the score of Kallus (2022). An arm with no support is the worst case for the share hurt.
     """
     side = int(criterion.form != "difference")
-    control, treated = criterion.extreme(seen.means, seen.chances > 0, seen.span, side)
+    control, treated = criterion.extreme(seen.means, seen.propensity > 0, seen.span, side)
     value, by_control, by_treated = criterion.linearise(control, treated)
     if criterion.form == "u":
         by_control = np.ones_like(by_control)
@@ -29,14 +28,15 @@ def published_scores(
     return value + by_control * errors[:, :1] + by_treated * errors[:, 1:] + criterion.offset
 
 
-def with_published_scores(problem: Problem, seen: Observations, estimator: str) -> Problem:
-    """The problem whose gain and share hurt are plain means of those scores."""
-    scored = {
+def as_published(
+    criteria: dict[str, Criterion], seen: Observations, estimator: str
+) -> dict[str, Criterion]:
+    """Criteria whose gain and share hurt are plain means of those scores."""
+    return criteria | {
         name: replace(own, response=None, offset=published_scores(own, seen, estimator))
-        for name, own in problem.criteria.items()
+        for name, own in criteria.items()
         if name in (GAIN, HURT)
     }
-    return replace(problem, criteria=problem.criteria | scored)
 
 
 def _departures(seen: Observations, estimator: str) -> Float[np.ndarray, "rows arms"]:
@@ -44,6 +44,6 @@ def _departures(seen: Observations, estimator: str) -> Float[np.ndarray, "rows a
     if estimator == "or":
         return np.zeros_like(seen.means)
     if estimator == "aipw":
-        return seen.residuals * seen.inverse_chances
-    weighted = np.where(seen.received, seen.values[:, None], 0) * seen.inverse_chances
-    return weighted - seen.means * (seen.chances > 0)
+        return seen.weighted_residuals
+    weighted = np.where(seen.received, seen.values[:, None], 0) * seen.inverse_propensity
+    return weighted - seen.means * (seen.propensity > 0)

@@ -14,18 +14,18 @@ _RAREST = 0.015
 _LEAST_OVERLAP = 0.02
 
 
-def calibrate(
-    study: Study, seen: np.ndarray, chances: Float[np.ndarray, "rows arms"]
+def recalibrate(
+    study: Study, seen: np.ndarray, propensity: Float[np.ndarray, "rows arms"]
 ) -> Float[np.ndarray, "rows arms"]:
-    """Rescale estimated chances to the counts in regions where the arms' shares clearly differ.
+    """Rescale propensities to the counts in regions where the arms' shares clearly differ.
 
     `seen` is each row's arm, or −1 where its response is missing. A region in which an arm is never
     seen gets a chance of 0, however high the model put it.
     """
-    inputs = np.hstack([study.features, chances], dtype=np.float32)
+    inputs = np.hstack([study.features, propensity], dtype=np.float32)
     region = _regions(study, inputs, seen).of_row
     caution = design_effect(study, seen)
-    for arm in range(chances.shape[1]):
+    for arm in range(propensity.shape[1]):
         # Rows already known to lack the arm would only be found again.
         rows = np.flatnonzero(np.bincount(region, seen == arm)[region] > 0)
         for _ in range(_MOST_GAPS):
@@ -34,21 +34,21 @@ def calibrate(
                 break
             region[rows[gap]] = region.max() + 1
             rows = rows[~gap]
-    calibrated = np.empty_like(chances)
-    for arm, chance in enumerate(chances.T):
+    calibrated = np.empty_like(propensity)
+    for arm, chance in enumerate(propensity.T):
         counted = np.bincount(region, study.weights * (seen == arm))
         expected = np.bincount(region, study.weights * chance)
         calibrated[:, arm] = chance * (counted / np.maximum(expected, 1e-12))[region]
     return calibrated / np.maximum(calibrated.sum(axis=1, keepdims=True), 1)
 
 
-def drop_unsupported(chances: Float[np.ndarray, "rows arms"]) -> Float[np.ndarray, "rows arms"]:
-    """Set to 0 the chances too small to weight by: under 1.5% and a fifth of the arm's share."""
-    return np.where(chances < np.minimum(_RAREST, chances.mean(axis=0) / 5), 0.0, chances)
+def drop_unsupported(propensity: Float[np.ndarray, "rows arms"]) -> Float[np.ndarray, "rows arms"]:
+    """Set to 0 what is too small to weight by: under 1.5% and a fifth of the arm's share."""
+    return np.where(propensity < np.minimum(_RAREST, propensity.mean(axis=0) / 5), 0.0, propensity)
 
 
-def check_overlap(study: Study, seen: np.ndarray, chances: np.ndarray) -> None:
-    comparable = (chances[:, 0] > 0) & (chances[:, 1:] > 0).any(axis=1)
+def check_overlap(study: Study, seen: np.ndarray, propensity: np.ndarray) -> None:
+    comparable = (propensity[:, 0] > 0) & (propensity[:, 1:] > 0).any(axis=1)
     if comparable.mean() >= _LEAST_OVERLAP:
         return
     if study.propensity is not None:

@@ -10,7 +10,7 @@ _CELLS = 65_536  # rows × atoms at once, which stays in the processor's cache
 
 
 @dataclass(frozen=True)
-class Surfaces:
+class AtomExpansion:
     """offsets + Σ coefficients × tanh((intercepts + features·slopes) / 2), summed over atoms.
 
     Float64 keeps a row's answer the same alone or in a batch, and on any device.
@@ -18,10 +18,10 @@ class Surfaces:
 
     intercepts: Float[np.ndarray, " atoms"]
     slopes: Float[np.ndarray, "features atoms"]
-    coefficients: Float[np.ndarray, "atoms surfaces treated_arms"]
-    offsets: Float[np.ndarray, "surfaces treated_arms"]
+    coefficients: Float[np.ndarray, "atoms outputs treated_arms"]
+    offsets: Float[np.ndarray, "outputs treated_arms"]
 
-    def __call__(self, features: np.ndarray) -> Float[np.ndarray, "rows surfaces treated_arms"]:
+    def __call__(self, features: np.ndarray) -> Float[np.ndarray, "rows outputs treated_arms"]:
         count, size = len(self.intercepts), self.offsets.size
         values, chunk = np.empty((len(features), size)), max(_CELLS // max(count, 1), 64)
         for start in range(0, len(features), chunk):
@@ -31,14 +31,14 @@ class Surfaces:
             values[rows] = np.tanh(atoms, out=atoms) @ self.coefficients.reshape(count, size)
         return values.reshape(-1, *self.offsets.shape) + self.offsets
 
-    def mixed(self, mix: Float[np.ndarray, "new surfaces"]) -> "Surfaces":
+    def mixed(self, mix: Float[np.ndarray, "new outputs"]) -> "AtomExpansion":
         return replace(self, coefficients=mix @ self.coefficients, offsets=mix @ self.offsets)
 
 
-def average(each: Sequence[Surfaces]) -> Surfaces:
-    return Surfaces(
-        np.concatenate([surfaces.intercepts for surfaces in each]),
-        np.hstack([surfaces.slopes for surfaces in each]),
-        np.concatenate([surfaces.coefficients for surfaces in each]) / len(each),
-        np.mean([surfaces.offsets for surfaces in each], axis=0),
+def average(each: Sequence[AtomExpansion]) -> AtomExpansion:
+    return AtomExpansion(
+        np.concatenate([one.intercepts for one in each]),
+        np.hstack([one.slopes for one in each]),
+        np.concatenate([one.coefficients for one in each]) / len(each),
+        np.mean([one.offsets for one in each], axis=0),
     )

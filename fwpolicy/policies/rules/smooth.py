@@ -1,12 +1,12 @@
 """The smooth rule, as published: treat with chance σ_β(ψ)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from jaxtyping import Float
 from scipy.special import expit
 
-from fwpolicy.policies.expansion import Surfaces
+from fwpolicy.policies.rules.expansion import AtomExpansion
 
 
 def chance(psi: np.ndarray, beta: np.ndarray | float) -> np.ndarray:
@@ -19,17 +19,17 @@ def chance(psi: np.ndarray, beta: np.ndarray | float) -> np.ndarray:
 class SmoothRule:
     """The mixture of the folds' rules, each weighted by its fold's share of the study.
 
-    `surfaces` holds each fold's ψ, and `betas` and `lambdas` say where on the grid it lies. λ is
+    `psis` holds each fold's ψ, and `betas` and `lambdas` say where on the grid it lies. λ is
     infinite for a ψ between treating nobody and the solution at the largest λ.
     """
 
-    surfaces: tuple[Surfaces, ...]
+    psis: tuple[AtomExpansion, ...] = field(metadata={"saved_as": "surfaces"})
     shares: Float[np.ndarray, " folds"]
     betas: Float[np.ndarray, " folds"]
     lambdas: Float[np.ndarray, " folds"]
 
     def chances(self, features: np.ndarray) -> Float[np.ndarray, "rows 1"]:
         total = np.zeros((len(features), 1))
-        for psi, share, beta in zip(self.surfaces, self.shares, self.betas, strict=True):
+        for psi, share, beta in zip(self.psis, self.shares, self.betas, strict=True):
             total += share * chance(psi(features)[:, 0], beta)
         return total.clip(0, 1)

@@ -1,11 +1,11 @@
 """The sharp rule: give the arm with the largest benefit − price × burden, if that is positive."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from jaxtyping import Float
 
-from fwpolicy.policies.expansion import Surfaces
+from fwpolicy.policies.rules.expansion import AtomExpansion
 
 _TOLERANCE = 1e-9
 _SMALLEST_TIE = 0.005
@@ -56,7 +56,7 @@ def find_switches(values: Float[np.ndarray, "rows 2 treated_arms"], ceiling: flo
 
 
 class Ladder:
-    """Cuts by level, where a level counts the switches made so far, per row of the study."""
+    """Cuts by position, where a position counts the switches made so far, per row of the study."""
 
     def __init__(self, switches: Switches, weights: np.ndarray) -> None:
         prices = np.hstack([switches.enter, switches.leave])
@@ -75,30 +75,30 @@ class Ladder:
     def top(self) -> float:
         return float(self.reached[-1])
 
-    def cuts(self, levels: np.ndarray) -> Cuts:
-        return np.array([self._cut(level) for level in levels])
+    def cuts(self, positions: np.ndarray) -> Cuts:
+        return np.array([self._cut(position) for position in positions])
 
-    def _cut(self, level: float) -> tuple[float, float, float]:
-        if level <= 0:
+    def _cut(self, position: float) -> tuple[float, float, float]:
+        if position <= 0:
             return np.inf, np.inf, 0.0
-        if level >= self.top:
+        if position >= self.top:
             return 0.0, 0.0, 0.0
-        group = int(np.searchsorted(self.reached, level, "right")) - 1
+        group = int(np.searchsorted(self.reached, position, "right")) - 1
         if self.tied[group]:
             start, end = self.reached[group : group + 2]
             above = self.highest[group] * (1 + _TOLERANCE)
-            return above, self.lowest[group] * (1 - _TOLERANCE), (level - start) / (end - start)
+            return above, self.lowest[group] * (1 - _TOLERANCE), (position - start) / (end - start)
         between = (self.lowest[group - 1] + self.highest[group]) / 2 if group else np.inf
         return between, between, 0.0
 
 
 @dataclass(frozen=True)
 class SharpRule:
-    """`surfaces` gives the benefit and the burden, each scaled to a root mean square of 1."""
+    """`contrasts` gives the benefit and the burden, each scaled to a root mean square of 1."""
 
-    surfaces: Surfaces
+    contrasts: AtomExpansion = field(metadata={"saved_as": "surfaces"})
     ceiling: float
     cut: Cuts
 
     def chances(self, features: np.ndarray) -> Float[np.ndarray, "rows treated_arms"]:
-        return find_switches(self.surfaces(features), self.ceiling).chances(self.cut)[0]
+        return find_switches(self.contrasts(features), self.ceiling).chances(self.cut)[0]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fwpolicy.policies.tree.rule import Question, TreeRule
+from fwpolicy.policies.rules.tree import Question, TreeRule
 from fwpolicy.study.checks import Arm
 from fwpolicy.study.encoding import Category, Encoder
 from fwpolicy.study.thresholds import percent, written

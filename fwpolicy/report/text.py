@@ -1,0 +1,56 @@
+"""The tables and notes that results and evaluations share."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import astuple
+from textwrap import fill
+
+from fwpolicy.diagnostics.records import StudySummary
+from fwpolicy.inference.certificate import Limit
+from fwpolicy.report.wording import Reported, counted, scaled
+from fwpolicy.study.thresholds import percent
+
+WIDTH = 88
+
+
+def table(
+    found: Reported, title: str, lines: Mapping[str, str], limits: Mapping[str, Limit] = {}
+) -> str:
+    """`lines` maps each line's words to the name of its estimate."""
+    rows = [[title, "estimate", "at least", "at most", *["limit"] * bool(limits)]]
+    for words, name in lines.items():
+        limit = [limits[name].maximum] if name in limits else []
+        numbers = [*astuple(found.estimates[name]), *limit]
+        rows.append([words, *(scaled(found, name, number) for number in numbers)])
+    width = max(len(row[0]) for row in rows)
+    return "\n".join(words.ljust(width) + "".join(f" {c:>9}" for c in row) for words, *row in rows)
+
+
+def bullets(sentences: Iterable[str]) -> str:
+    return "\n".join(fill(s, WIDTH, initial_indent="- ", subsequent_indent="  ") for s in sentences)
+
+
+def one_sided(confidence: float) -> str:
+    return f"Each bound is one-sided, at {100 * confidence:g}% confidence."
+
+
+def shortcomings(facts: StudySummary) -> list[str]:
+    """Missing values and a lack of positivity, and what was done about them."""
+    said = [
+        f"{counted(count, 'row').capitalize()} lack a value for {name}. Similar rows are weighted "
+        "to stand in for them, which assumes that the covariates and the arm explain who is "
+        "missing."
+        for name, count in facts.missing.items()
+        if count != 0
+    ]
+    if facts.unsupported:
+        said.append(
+            f"For {percent(facts.unsupported)} of people an arm is all but never seen. The bounds "
+            "assume the worst about that arm for them, and so do the estimates of harm."
+        )
+    return said
+
+
+def assumptions(facts: StudySummary) -> str:
+    if facts.known_propensity:
+        return "The bounds are large-sample ones, and take the given propensities as true."
+    return "The bounds are large-sample ones, and assume no confounding beyond the covariates."

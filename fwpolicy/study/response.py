@@ -1,0 +1,105 @@
+"""An outcome or an adverse event, and what it says about a model's predictions of it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+
+@dataclass(frozen=True)
+class Response:
+    """An outcome or an adverse event. NaN is a value that was not observed.
+
+    A `bounded` response lies in [0, 1]. Larger outcomes are better here: the user's own, negated
+    if lower is better, are `origin` + `unit` × `values`.
+    """
+
+    values: Float[np.ndarray, " rows"]
+    bounded: bool
+    origin: float = 0.0
+    unit: float = 1.0
+
+    @property
+    def observed(self) -> Bool[np.ndarray, " rows"]:
+        return ~np.isnan(self.values)
+
+    @property
+    def binary(self) -> bool:
+        return self.bounded and not ((self.values > 0) & (self.values < 1)).any()
+
+    def at(self, rows: np.ndarray) -> "Response":
+        return replace(self, values=self.values[rows])
+
+    def observe(
+        self, arm: np.ndarray, means: np.ndarray, propensity: np.ndarray, weights: np.ndarray
+    ) -> "Observations":
+        """The response beside its nuisances. Every score of it is made from what this returns."""
+        return Observations(self.values, self.bounded, arm, means, propensity, weights)
+
+
+@dataclass(frozen=True)
+class Observations:
+    """One response with its predictions. A propensity of 0 marks an arm with no support."""
+
+    values: Float[np.ndarray, " rows"]
+    bounded: bool
+    arm: Int[np.ndarray, " rows"]
+    means: Float[np.ndarray, "rows arms"]
+    propensity: Float[np.ndarray, "rows arms"]
+    weights: Float[np.ndarray, " rows"]
+    basis: Float[np.ndarray, "rows columns"] | None = None
+    """What the weights must balance, where the propensity is estimated."""
+    assigned: Float[np.ndarray, "rows arms"] | float = 1.0
+    """The weights to match: everyone's, or each arm's own where its propensity is known."""
+    error_products: Float[np.ndarray, "rows treated_arms"] | float = 0.0
+    """Estimates of the control mean's error times the treated mean's, which is the bias of u."""
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The range that an unseen mean is taken to lie in."""
+        if self.bounded:
+            return 0.0, 1.0
+        counted = self.values[self.weights > 0]
+        return float(np.nanmin(counted)), float(np.nanmax(counted))
+
+    @property
+    def received(self) -> Float[np.ndarray, "rows arms"]:
+        return (self.arm[:, None] == np.arange(self.means.shape[1])) & ~np.isnan(self.values)[
+            :, None
+        ]
+
+    @property
+    def inverse_propensity(self) -> Float[np.ndarray, "rows arms"]:
+        return np.divide(
+            1, self.propensity, out=np.zeros_like(self.propensity), where=self.propensity > 0
+        )
+
+    @property
+    def residuals(self) -> Float[np.ndarray, "rows arms"]:
+        return np.where(self.received, self.values[:, None] - self.means, 0.0)
+
+    @property
+    def weighted_residuals(self) -> Float[np.ndarray, "rows arms"]:
+        """What the doubly robust score adds to each arm's mean."""
+        return self.residuals * self.inverse_propensity
+
+    def noise(self) -> tuple[Float[np.ndarray, "rows arms"], Float[np.ndarray, "rows arms"]]:
+        """The variance of each arm's weighted residual, and its third moment over its variance."""
+        counted = self.received * self.weights[:, None]
+        size, residuals = counted.sum(axis=0), self.residuals
+        squares = (counted * residuals**2).sum(axis=0)
+        if self.bounded:
+            # No arm is taken to be safer than half an event in all its rows.
+            floor = 0.5 / np.maximum((counted > 0).sum(axis=0), 2)
+            chance = np.clip(self.means, floor, 1 - floor)
+            variance, skew = chance * (1 - chance), 1 - 2 * chance
+            if ((self.values > 0) & (self.values < 1) & (self.weights > 0)).any():
+                variance = variance * np.minimum(squares / (counted * variance).sum(axis=0), 1)
+                variance = np.maximum(variance, floor * (1 - floor))
+        else:
+            # An arm that has not yet shown the long tail is taken to have the study's.
+            cubes = (counted * residuals**3).sum(axis=0)
+            own, common = cubes / squares.clip(1e-300), cubes.sum() / max(squares.sum(), 1e-300)
+            variance, skew = squares / size, np.where(np.abs(own) > abs(common), own, common)
+        inverse = self.inverse_propensity
+        return variance * inverse, skew * inverse
