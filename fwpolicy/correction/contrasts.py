@@ -6,17 +6,14 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from fwpolicy.correction import checks
 from fwpolicy.correction.basis import keep_order, quantiles
-from fwpolicy.correction.checks import checked
 from fwpolicy.correction.ep_learner import Correction, sieve
-from fwpolicy.frank_wolfe.inputs import in_safe_range
+from fwpolicy.frank_wolfe.inputs import FINITE, Checks
 from fwpolicy.frank_wolfe.padding import pad, rows_to_hold
 from fwpolicy.frank_wolfe.sharding import with_automatic_sharding
-from fwpolicy.runtime.forks import needs_jax
 
 _GROUPS = 5
 
@@ -38,7 +35,6 @@ class Corrected(eqx.Module):
         return self.adverse.contrast
 
 
-@needs_jax
 def correct(
     X: Float[ArrayLike, "n d"],
     *,
@@ -73,26 +69,27 @@ def correct(
             same number.
         size: Take this many basis columns, the intercept included, and do not cross-validate.
     """
-    covariates = checked("X", X, checks.FINITE_OR_MISSING)
-    if len(shape := covariates.shape) != 2 or not shape[0]:
-        raise ValueError(f"`X` must have shape (rows, columns) and some rows, not {shape}.")
-    rows, pairs = shape[:1], (shape[0], 2)
+    read = Checks()
+    checked, covariates = read.numbers, read.matrix("X", X, checks.FINITE_OR_MISSING)
+    if not (n := len(covariates)):
+        raise ValueError("`X` must have some rows.")
+    rows, pairs = (n,), (n, 2)
     treatment = checked("treatment", treatment, checks.BINARY, rows)
-    weights = checked("weights", np.ones(rows) if weights is None else weights, checks.WEIGHT, rows)
+    weights = read.weights(weights, n)
     checks.check_both_arms(treatment, weights)
-    outcome_rule = checks.UNIT if bounded else checks.FINITE
-    outcome = checked("outcome", outcome, outcome_rule, rows)
+    outcome_domain = checks.UNIT if bounded else FINITE
+    outcome = checked("outcome", outcome, outcome_domain, rows)
     checks.check_precision("outcome", outcome, weights)
     propensity = checked("propensity", propensity, checks.CHANCE, rows, ())
     arrays: dict[str, Any] = dict(
         treatment=treatment,
         responses=(outcome, checked("adverse", adverse, checks.UNIT, rows)),
         means=(
-            checked("outcome_means", outcome_means, outcome_rule, pairs),
+            checked("outcome_means", outcome_means, outcome_domain, pairs),
             checked("adverse_means", adverse_means, checks.UNIT, pairs),
         ),
-        inverse_chance=checks.inverse_chances(treatment, propensity, weights),
-        weights=in_safe_range(weights),
+        inverse_chance=checks.inverse_propensity(treatment, propensity, weights),
+        weights=weights,
         groups=None if groups is None else checked("groups", groups, checks.FOLD, rows) % _GROUPS,
     )
     covariates, dtype = keep_order(covariates), jnp.result_type(float)

@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from fwpolicy.frank_wolfe.diagnostics import Status, diagnose
 from fwpolicy.frank_wolfe.hull import atom_values
-from fwpolicy.frank_wolfe.inputs import Checks, Numbers
+from fwpolicy.frank_wolfe.inputs import FINITE, NON_NEGATIVE, Checks, Domain, Numbers
 from fwpolicy.frank_wolfe.objective import Lanes
 from fwpolicy.frank_wolfe.padding import pad, padded_size, rows_to_hold
 from fwpolicy.frank_wolfe.rounds import run
@@ -139,11 +139,15 @@ def solve(
     n, d = X.shape
     if n == 0:
         raise ValueError("`X` has no rows.")
-    benefit, harm = checks.per_row("benefit", benefit, n), checks.per_row("harm", harm, n)
-    weights = checks.row_weights("weights", weights, n)
+
+    def read(name: str, value: Any, shape: tuple[int, ...], domain: Domain = FINITE) -> Numbers:
+        return checks.numbers(name, value, domain, shape).astype(checks.dtype)
+
+    benefit, harm = read("benefit", benefit, (n,)), read("harm", harm, (n,))
+    weights = checks.weights(weights, n).astype(checks.dtype)
     lambdas, betas = checks.grid("lambdas", lambdas), checks.grid("betas", betas)
-    max_harm, tolerance = checks.scalar("max_harm", max_harm), checks.scalar("tolerance", tolerance)
-    checks.require(tolerance >= 0, "`tolerance` must not be negative.")
+    max_harm = read("max_harm", max_harm, ())
+    tolerance = read("tolerance", tolerance, (), NON_NEGATIVE)
 
     exponents = find_exponents(X)
     X = rescale(X, exponents)

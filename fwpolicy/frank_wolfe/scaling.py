@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from fwpolicy.frank_wolfe.inputs import Numbers
+from fwpolicy.frank_wolfe.inputs import Numbers, array_module
 
 # Just off round shares, so that rounding in a sum of weights does not decide between two rows.
 _MIDDLE, _MOST = 0.49987, 0.74987
@@ -36,7 +36,7 @@ class Scaling(eqx.Module):
 
 def find_exponents(X: Numbers) -> Numbers:
     """For each column, the power of 2 that brings it into a safe range: all but always 0."""
-    module = np if isinstance(X, np.ndarray) else jnp
+    module = array_module(X)
     exponents = module.frexp(module.abs(X).max(axis=0))[1]
     return exponents.clip(*_SAFE_EXPONENTS) - exponents
 
@@ -45,7 +45,7 @@ def rescale(X: Numbers, exponents: Numbers) -> Numbers:
     """X times those powers of 2, which is exact."""
     if isinstance(exponents, jax.core.Tracer):
         return jnp.ldexp(X, exponents)
-    module = np if isinstance(X, np.ndarray) else jnp
+    module = array_module(X)
     return module.ldexp(X, np.asarray(exponents)) if np.any(np.asarray(exponents)) else X
 
 

@@ -293,7 +293,7 @@ def test_bad_input_is_named(name, value, cause):
 def test_bad_input_to_psi_is_named(path):
     with pytest.raises(ValueError, match=r"`X` has 9 columns.*10"):
         path.psi(X[:, 1:])
-    with pytest.raises(ValueError, match="`X` holds NaN"):
+    with pytest.raises(ValueError, match="`X` must be finite"):
         path.psi(jnp.asarray(X).at[0, 0].set(jnp.nan))
     with pytest.raises(IndexError, match="`at`"):
         path.psi(X, at=(5, 0))
