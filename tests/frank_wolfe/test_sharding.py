@@ -82,6 +82,8 @@ assert not {"pandas", "sklearn"} & set(sys.modules)
 
 def test_sharded_rows_give_the_same_answers_and_their_values_stay_put():
     devices = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4"}
+    # Read back from JAX's persistent cache, these programs hang in an all-reduce.
+    devices["JAX_ENABLE_COMPILATION_CACHE"] = "false"
     done = subprocess.run(
         [sys.executable, "-c", SCRIPT], env=os.environ | devices, capture_output=True, text=True
     )
