@@ -48,8 +48,10 @@ def _words(study: Study, unbalanced: list[Sources]) -> str:
     if len(names) > _MOST_NAMED:
         listed += f" and {len(names) - _MOST_NAMED:,} more"
     subject = f"Columns {listed} predict" if len(names) > 1 else f"Column {listed} predicts"
-    gaps = any(not response.observed.all() for response in study.responses.values())
-    whom = ["who is treated"] * (study.propensity is None) + ["whose response is missing"] * gaps
+    incomplete = any(not response.observed.all() for response in study.responses.values())
+    whom = ["who is treated"] * (study.propensity is None) + [
+        "whose response is missing"
+    ] * incomplete
     known = ", or pass known propensity=" * (study.propensity is None)
     return (
         f"{subject} {' or '.join(whom)} in more detail than the arms can be balanced on, as when "

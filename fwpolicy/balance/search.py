@@ -113,14 +113,14 @@ class _Search:
         scan: Scan,
         targets: Targets,
         clusters: np.ndarray | None,
-        level: float,
+        significance: float,
         needed: Callable[[int], bool] = lambda size: True,
     ) -> None:
         """In each round, keep the best blocks that share no column of X, and test again."""
         for _ in range(_ROUNDS):
             taken: set[int] = set()
             before = self.basis.columns.shape[1]
-            found = self._candidates(scan, targets, clusters, level)
+            found = self._candidates(scan, targets, clusters, significance)
             for each in sorted(found, key=lambda c: (c.design < _SUGGESTIVE, -c.merit)):
                 wanted = each.design > _SUGGESTIVE or self._has_room(each, _AFFORDABLE)
                 fresh = taken.isdisjoint(each.block.sources)
@@ -152,9 +152,9 @@ class _Search:
         return bool(new.size)
 
     def _candidates(
-        self, scan: Scan, targets: Targets, clusters: np.ndarray | None, level: float | None
+        self, scan: Scan, targets: Targets, clusters: np.ndarray | None, significance: float | None
     ) -> Iterator[_Candidate]:
-        """The blocks that are significant at `level` within their family, or all of them."""
+        """The blocks that are significant at `significance` within their family, or all of them."""
         residuals, mixes, design = self._residuals(targets, clusters)
         for family in scan(residuals):
             sizes = family.sizes.clip(1)[:, None]
@@ -163,9 +163,9 @@ class _Search:
             z = (np.cbrt(squares / sizes) - 1 + 2 / (9 * sizes)) / np.sqrt(2 / (9 * sizes))
             merit = (squares - 2 * sizes).max(axis=1)
             best = np.argsort(-merit)
-            if level is not None:
+            if significance is not None:
                 tests = (len(z) + family.searched) * z.shape[1]
-                best = best[z[best].max(axis=1) > -ndtri(level / tests)][:_EACH_ROUND]
+                best = best[z[best].max(axis=1) > -ndtri(significance / tests)][:_EACH_ROUND]
             for i in best:
                 yield _Candidate(family.block(i), sizes[i, 0], z[i, design].max(), merit[i])
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fwpolicy.diagnostics.design import count_effective_rows, count_overlap, measure_balance
+from fwpolicy.diagnostics.comparability import count_effective_rows, count_overlap, measure_balance
 from fwpolicy.diagnostics.drivers import find_drivers, with_control
 from fwpolicy.diagnostics.groups import arm_shares, by_level, by_range, profile
 from fwpolicy.diagnostics.models import calibration_table, share_explained

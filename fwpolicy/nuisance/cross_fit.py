@@ -9,8 +9,8 @@ from jaxtyping import Float, Int
 
 from fwpolicy.balance.reach import doubt_balance
 from fwpolicy.inference.caveats import Provenance
+from fwpolicy.nuisance.assignment import find_confounders, fit_assignment
 from fwpolicy.nuisance.default_learner import DefaultLearner
-from fwpolicy.nuisance.design import find_confounders, fit_design
 from fwpolicy.nuisance.fitter import Fitter, Learner
 from fwpolicy.nuisance.user_learner import PROPENSITY, UserLearner
 from fwpolicy.runtime.threads import ONE_BLAS_THREAD
@@ -69,7 +69,7 @@ def cross_fit(
     }
     with ONE_BLAS_THREAD:
         announce("modelling who was treated")
-        design = fit_design(fitter, own.get(PROPENSITY, default), default, seed)
+        assignment = fit_assignment(fitter, own.get(PROPENSITY, default), default, seed)
         means = {}
         for name, response in study.responses.items():
             announce(f"modelling {name}")
@@ -78,10 +78,10 @@ def cross_fit(
             else:
                 means[name] = fitter.without_pairs(own.get(name, default), response)
     provenance = Provenance(given_predictions=tuple(predictions or ()))
-    if study.propensity is not None and not design.observed:
-        return Nuisances(fold, means, design.joint(), provenance=provenance)
+    if study.propensity is not None and not assignment.observed:
+        return Nuisances(fold, means, assignment.joint(), provenance=provenance)
     held_out = {name: each[fold, np.arange(study.rows)] for name, each in means.items()}
-    basis = find_confounders(design, held_out)
-    propensity = design.refitted(basis).joint()
+    basis = find_confounders(assignment, held_out)
+    propensity = assignment.refitted(basis).joint()
     provenance = replace(provenance, imbalance=doubt_balance(study, basis, propensity))
     return Nuisances(fold, means, propensity, basis.columns, provenance)

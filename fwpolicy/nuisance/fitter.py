@@ -36,14 +36,14 @@ class Fitter:
         self.members = [np.flatnonzero(fold == j) for j in range(self.folds)]
         self.openmp = ThreadpoolController().select(user_api="openmp")
 
-    def chance(self, learner: Learner, arm: np.ndarray, event: np.ndarray) -> np.ndarray:
+    def probability(self, learner: Learner, arm: np.ndarray, event: np.ndarray) -> np.ndarray:
         """Models of the design see no outcome, so leaving out a row's own fold is enough."""
         singles = [(j,) for j in range(self.folds)]
         found = self._predict(learner, arm, Response(event.astype(float), bounded=True), singles)
-        chance = np.empty((self.study.rows, arm.max() + 1))
+        probability = np.empty((self.study.rows, arm.max() + 1))
         for rows, (prediction,) in zip(self.members, found, strict=True):
-            chance[rows] = prediction
-        return chance
+            probability[rows] = prediction
+        return probability
 
     def without_pairs(self, learner: Learner, response: Response) -> np.ndarray:
         pairs = list(combinations(range(self.folds), 2))

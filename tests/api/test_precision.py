@@ -6,7 +6,7 @@ import pytest
 
 import fwpolicy as fw
 from fwpolicy.policies import design
-from fwpolicy.policies.logistic import optimise as logistic
+from fwpolicy.policies.logistic import optimiser as logistic
 
 STUDY = fw.datasets.simulate("binary", 500)
 ROLES = {name: getattr(STUDY, name) for name in ("treatment", "outcome", "adverse")}

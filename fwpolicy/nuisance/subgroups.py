@@ -15,7 +15,7 @@ _GRID = np.arange(1, 12) / 12
 _ALL_BUT_ABSENT = 0.1
 
 
-def find_gap(
+def find_empty_subgroup(
     features: Float[np.ndarray, "rows features"], present: Bool[np.ndarray, " rows"], caution: float
 ) -> Bool[np.ndarray, " rows"] | None:
     """The clearest such subgroup, if its evidence survives the search `caution` times over."""
@@ -40,9 +40,11 @@ def find_gap(
         met[:, side] = values[:, side] <= _best_threshold(
             values[:, side], present, met[:, 1 - side]
         )
-    gap = met.all(axis=1)
-    final = _evidence(gap.sum(), present[gap].sum(), met.sum(axis=0), met[present].sum(axis=0))
-    return gap if final.min() > needed else None
+    subgroup = met.all(axis=1)
+    final = _evidence(
+        subgroup.sum(), present[subgroup].sum(), met.sum(axis=0), met[present].sum(axis=0)
+    )
+    return subgroup if final.min() > needed else None
 
 
 def _conditions(features: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, ...]:

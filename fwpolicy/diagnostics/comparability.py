@@ -41,11 +41,13 @@ def measure_balance(
     before: Float[np.ndarray, "rows arms"],
     after: Float[np.ndarray, "rows arms"],
 ) -> dict[str, tuple[float, ...]]:
-    """The least balanced covariates' largest gaps from control, under two sets of weights."""
+    """The least balanced covariates' standardised mean differences, under two sets of weights."""
     spread = features.std(axis=0).clip(1e-6)
-    gaps = np.zeros((len(encoder.names), 2))
+    differences = np.zeros((len(encoder.names), 2))
     for i, loading in enumerate((before, after)):
         means = (loading / loading.sum(axis=0).clip(1e-12)).T @ features
-        np.maximum.at(gaps[:, i], encoder.sources, np.abs(means - means[0]).max(axis=0) / spread)
-    worst = np.argsort(-gaps.max(axis=1), kind="stable")[:_MOST_COLUMNS]
-    return {encoder.names[i]: tuple(gaps[i].tolist()) for i in worst}
+        np.maximum.at(
+            differences[:, i], encoder.sources, np.abs(means - means[0]).max(axis=0) / spread
+        )
+    worst = np.argsort(-differences.max(axis=1), kind="stable")[:_MOST_COLUMNS]
+    return {encoder.names[i]: tuple(differences[i].tolist()) for i in worst}

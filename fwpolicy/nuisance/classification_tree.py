@@ -13,7 +13,7 @@ _SMALLEST = 8
 _BLOCK = 2**16  # values ranked at once
 
 
-class Regions(NamedTuple):
+class Leaves(NamedTuple):
     of_row: Int[np.ndarray, " rows"]
     importance: Float[np.ndarray, " columns"]
     """The log likelihood ratios of each column's splits, summed."""
@@ -25,12 +25,12 @@ class _Split(NamedTuple):
     cut: float
 
 
-def find_regions(
+def grow_tree(
     inputs: Float32[np.ndarray, "rows columns"],
     labels: Int[np.ndarray, " rows"],
     sample: Int[np.ndarray, " sampled"],
     needed: float,
-) -> Regions:
+) -> Leaves:
     """Learn from the rows in `sample`, splitting while a log likelihood ratio reaches `needed`.
 
     `inputs` are float32, and none is negative.
@@ -39,7 +39,7 @@ def find_regions(
     labels = np.unique(labels[sample], return_inverse=True)[1].astype(np.int32)
     counts = np.arange(len(sample) + 1)
     entropies = xlogy(counts, counts)
-    found = Regions(np.empty(len(inputs), dtype=int), np.zeros(len(columns)))
+    found = Leaves(np.empty(len(inputs), dtype=int), np.zeros(len(columns)))
     pending, leaves = [(np.arange(len(sample)), np.arange(len(inputs)))], 0
     while pending:
         training, rows = pending.pop()

@@ -17,7 +17,7 @@ ByArm = Float[np.ndarray, "rows arms"]
 
 
 @dataclass(frozen=True)
-class Design:
+class Assignment:
     """`observed` has the chance of being seen under each arm, for each incomplete response."""
 
     study: Study
@@ -35,7 +35,7 @@ class Design:
             joint[name] = positivity.drop_unsupported(chance)
         return joint
 
-    def refitted(self, basis: Basis) -> "Design":
+    def refitted(self, basis: Basis) -> "Assignment":
         study, propensity = self.study, self.propensity
         observed = {
             name: refit_chance(basis, own, study.arm, study.responses[name].observed, study.weights)
@@ -49,16 +49,16 @@ class Design:
             ]
             if not np.array_equal(np.hstack(each), propensity[:, _modelled(study)]):
                 propensity = _calibrated(study, each)
-        return Design(study, propensity, observed)
+        return Assignment(study, propensity, observed)
 
 
-def fit_design(fitter: Fitter, learner: Learner, default: Learner, seed: int) -> Design:
+def fit_assignment(fitter: Fitter, learner: Learner, default: Learner, seed: int) -> Assignment:
     """`learner` models who was treated, and `default` whose responses were seen."""
     study, observer = fitter.study, fitter
     propensity = study.propensity
     if propensity is None:
         together = np.zeros(study.rows, dtype=int)
-        each = [fitter.chance(learner, together, study.arm == arm) for arm in _modelled(study)]
+        each = [fitter.probability(learner, together, study.arm == arm) for arm in _modelled(study)]
         propensity = _calibrated(study, each)
     positivity.check_overlap(study, study.arm, positivity.drop_unsupported(propensity))
     incomplete = {name: r.observed for name, r in study.responses.items() if not r.observed.all()}
@@ -68,25 +68,25 @@ def fit_design(fitter: Fitter, learner: Learner, default: Learner, seed: int) ->
         fold = deal(by_row, fitter.folds, np.random.default_rng(seed))
         observer = Fitter(by_row, fold)
     observed = {
-        name: observer.chance(default, study.arm, seen) for name, seen in incomplete.items()
+        name: observer.probability(default, study.arm, seen) for name, seen in incomplete.items()
     }
-    return Design(study, propensity, observed)
+    return Assignment(study, propensity, observed)
 
 
-def find_confounders(design: Design, means: dict[str, ByArm]) -> Basis:
+def find_confounders(assignment: Assignment, means: dict[str, ByArm]) -> Basis:
     """The basis to balance, given each response's held-out means."""
-    study, rows = design.study, np.arange(design.study.rows)
+    study, rows = assignment.study, np.arange(assignment.study.rows)
     # Each pair is a variable less its mean, and less its model.
     designs, responses = [], []
     if study.propensity is None:
         for arm in _modelled(study):
             given = study.arm == arm
             mean = np.average(given, weights=study.weights)
-            designs.append((given - mean, given - design.propensity[:, arm]))
+            designs.append((given - mean, given - assignment.propensity[:, arm]))
     smallest = np.inf
     for name, response in study.responses.items():
-        if name in design.observed:
-            seen, model = response.observed * 1.0, design.observed[name][rows, study.arm]
+        if name in assignment.observed:
+            seen, model = response.observed * 1.0, assignment.observed[name][rows, study.arm]
             designs.append((_centred(study, seen), seen - model))
         elif study.propensity is not None:
             continue

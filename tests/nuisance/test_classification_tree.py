@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
-from fwpolicy.nuisance.regions import find_regions
+from fwpolicy.nuisance.classification_tree import grow_tree
 
 
 def same_partition(one, other):
@@ -20,7 +20,7 @@ def test_the_regions_are_those_of_scikit_learns_tree(seed, classes, rows):
     labels = rng.binomial(classes - 1, 1 / (1 + np.exp(-lean))) - 1
     sample, needed = rng.permutation(rows)[: rows * 3 // 4], 12
 
-    found = find_regions(inputs, labels, sample, needed)
+    found = grow_tree(inputs, labels, sample, needed)
 
     least = needed / np.log(2) / len(sample)
     tree = DecisionTreeClassifier(
@@ -34,10 +34,10 @@ def test_the_regions_are_those_of_scikit_learns_tree(seed, classes, rows):
 def test_a_cut_separates_neighbouring_floats():
     low = np.nextafter(np.float32(1), np.float32(0))
     inputs, labels = np.repeat([[low], [np.float32(1)]], 20, axis=0), np.repeat([0, 1], 20)
-    assert same_partition(find_regions(inputs, labels, np.arange(40), 5).of_row, labels)
+    assert same_partition(grow_tree(inputs, labels, np.arange(40), 5).of_row, labels)
 
 
 def test_too_few_rows_to_split_make_one_region():
     inputs = np.arange(15, dtype=np.float32)[:, None]
     labels = (inputs[:, 0] > 7).astype(int)
-    assert not find_regions(inputs, labels, np.arange(15), 0.1).of_row.any()
+    assert not grow_tree(inputs, labels, np.arange(15), 0.1).of_row.any()
