@@ -44,11 +44,11 @@ def grow_tree(
     while pending:
         training, rows = pending.pop()
         evidence, column, cut = _best_split(columns, training, labels[training], entropies)
-        if evidence < needed:
+        below, all_below = columns[column, training] <= cut, inputs[rows, column] <= cut
+        if evidence < needed or below.all() or not below.any():
             found.of_row[rows], leaves = leaves, leaves + 1
             continue
         found.importance[column] += evidence
-        below, all_below = columns[column, training] <= cut, inputs[rows, column] <= cut
         pending += [(training[below], rows[all_below]), (training[~below], rows[~all_below])]
     return found
 

@@ -63,7 +63,7 @@ class Number:
         missing = np.isnan(values)
         if not len(self.knots):
             return values.clip(-_LARGEST, _LARGEST)[:, None], missing
-        ranks = np.where(missing, self.mean_rank, np.interp(values, self.knots, self.ranks))
+        ranks = np.where(missing, self.mean_rank, _ranks(values, self.knots, self.ranks))
         if self.flags_missing:
             return np.column_stack([ranks, missing]), np.zeros_like(missing)
         return ranks[:, None], missing
@@ -185,6 +185,14 @@ def _many_blank(missing: UInt8[np.ndarray, "columns bytes"]) -> bool:
     return enough_blanks(np.unpackbits(np.bitwise_and.reduce(missing)))
 
 
+def _ranks(values: np.ndarray, knots: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """Interpolated, or the rank of the knot below where the slope between two knots overflows."""
+    found = np.interp(values, knots, ranks)
+    lost = ~np.isfinite(found)
+    found[lost] = ranks[np.searchsorted(knots, values[lost], "right") - 1]
+    return found.clip(0, 1)
+
+
 def _describe(name: str) -> str:
     return f"Column {name!r} of X"
 
@@ -198,7 +206,7 @@ def _learn_number(name: str, column: object) -> Number:
         return Number(name, np.zeros(1), np.zeros(1), 0.0, flags_missing, dates, Extent())
     # A rare indicator's mean would be its count.
     least = min(SMALLEST_GROUP / len(seen), 0.5) * (len(knots) > 1)
-    mean_rank = float(rounded_ranks(np.interp(seen, knots, ranks).mean().clip(least, 1 - least)))
+    mean_rank = float(rounded_ranks(_ranks(seen, knots, ranks).mean().clip(least, 1 - least)))
     extent = find_extent(knots, ranks, seen[[0, -1]], dates)
     return Number(name, knots, ranks, mean_rank, flags_missing, dates, extent)
 

@@ -41,3 +41,10 @@ def test_too_few_rows_to_split_make_one_region():
     inputs = np.arange(15, dtype=np.float32)[:, None]
     labels = (inputs[:, 0] > 7).astype(int)
     assert not grow_tree(inputs, labels, np.arange(15), 0.1).of_row.any()
+
+
+@pytest.mark.parametrize("beyond", [np.inf, np.nan])
+def test_a_cut_that_separates_no_rows_ends_the_search(beyond):
+    labels = np.arange(100) % 2
+    inputs = np.where(labels, beyond, 0).astype(np.float32)[:, None]
+    assert not grow_tree(inputs, labels, np.arange(100), 5.0).of_row.any()

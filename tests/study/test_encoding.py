@@ -54,3 +54,9 @@ def test_an_unseen_level_is_the_average_person():
 def test_numbers_with_a_stray_word_are_refused():
     with pytest.raises(ValueError, match=r"'age'.*'sixty'"):
         encode(pd.DataFrame({"age": [*map(str, range(20, 70)), "sixty"]}))
+
+
+@pytest.mark.parametrize("size", [1e-310, 1e300, 1e307])
+def test_numbers_of_any_size_become_their_ranks(size):
+    x = np.random.default_rng(0).standard_normal((2000, 1))
+    np.testing.assert_allclose(encode(x * size)[0][:, 0], rankdata(x) / 2000, atol=0.03)
