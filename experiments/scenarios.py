@@ -124,6 +124,32 @@ _NULL = {
 }
 
 
+# Trials with little to personalise on, where the margin takes much of the limit.
+_WEAK = {
+    "small_trial": Scenario(
+        n=600,
+        max_harm=0.02,
+        propensity=lambda x: 0.5,
+        outcome=lambda x: expit(by_arm(2.35 - 1.5 * x[:, 0], 0.75)),
+        adverse=lambda x: expit(by_arm(-3.8, 0.5 + 0.3 * x[:, 1])),
+    ),
+    "mild": Scenario(
+        n=1200,
+        max_harm=0.04,
+        propensity=lambda x: 0.5,
+        outcome=lambda x: expit(by_arm(1.5 * x[:, 0] - 1.15, 0.25 + 0.4 * x[:, 2])),
+        adverse=lambda x: expit(by_arm(1.2 * x[:, 1] - 3.2, 0.8)),
+    ),
+    "handful": Scenario(
+        n=500,
+        max_harm=0.005,
+        propensity=lambda x: 0.5,
+        outcome=lambda x: expit(by_arm(x[:, 1] - 0.5, 0.8)),
+        adverse=lambda x: by_arm(0.001, 0.008),
+    ),
+}
+
+
 def _peaked_response(x: Floats) -> Floats:
     """Each person has a best dose, and gains less the further the given dose is from it."""
     best = 0.5 + 3 * x[:, 0]
@@ -162,7 +188,7 @@ _DOSES = {
 _HARD = HARD_CASES | {"wrong_model": BENCHMARKS["binary"]}
 
 SCENARIOS: dict[str, Scenario] = (
-    datasets.SCENARIOS | _HARD | _TUNING | UNSEEN_SCENARIOS | _NULL | _DOSES | REGISTRIES
+    datasets.SCENARIOS | _HARD | _TUNING | UNSEEN_SCENARIOS | _NULL | _DOSES | _WEAK | REGISTRIES
 )
 
 MAIN = tuple(BENCHMARKS)
@@ -170,5 +196,6 @@ HARD = tuple(_HARD)
 TUNING = tuple(_TUNING)
 UNSEEN = tuple(UNSEEN_SCENARIOS)
 NULL = tuple(_NULL)
+WEAK = tuple(_WEAK)
 CONFOUNDED = tuple(REGISTRIES)
 DOSES = ("ivf_doses", *_DOSES)

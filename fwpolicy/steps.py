@@ -14,6 +14,7 @@ from fwpolicy.policies.logistic.path import logistic_path
 from fwpolicy.policies.path import PolicyPath
 from fwpolicy.policies.sharp.path import Rankings, SharpPath, sharp_path
 from fwpolicy.policies.smooth.path import SmoothPath, smooth_path
+from fwpolicy.policies.soft.choice import soft_path
 from fwpolicy.problem.criteria import Criterion
 from fwpolicy.problem.problem import Problem
 from fwpolicy.problem.reading import read_no_harm_problem, read_problem
@@ -51,4 +52,5 @@ __all__ = [
     "score_study",
     "sharp_path",
     "smooth_path",
+    "soft_path",
 ]

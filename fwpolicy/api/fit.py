@@ -34,7 +34,7 @@ def fit(
     learners: Any = None,
     predictions: Mapping[str, Any] | None = None,
     folds: Any = 5,
-    rule: Literal["sharp", "smooth"] = "sharp",
+    rule: Literal["soft", "sharp", "smooth"] = "soft",
     lambdas: Any = None,
     betas: Any = None,
     correction: Literal["sieve", "targeting", "none"] = "sieve",
@@ -68,7 +68,8 @@ def fit(
             any of the keys "outcome", "adverse", an event's name and "propensity".
         predictions: Your own predictions by arm, in place of a model. They void the certificate.
         folds: The number of folds. Each row's fold may be given instead, but is not certified.
-        rule: "sharp" treats where ψ is positive. "smooth" is the constrained EP-learner as
+        rule: "soft" treats with a chance that rises with ψ, unless that adds too little to the
+            gain of "sharp", which treats where ψ is positive. "smooth" is the constrained EP-learner as
             published, for two arms and one limit: it treats with chance σ_β(ψ), and gains less.
         lambdas: The only values of λ that the smooth rule may use, for the outcome scaled to
             [0, 1]. By default it follows the whole path from treating nobody to λ = 0.
@@ -77,7 +78,7 @@ def fit(
             "targeting" to correct and minimise in turn.
         progress: Whether to show a progress bar.
     """
-    check_choice(rule, "rule", ("sharp", "smooth"))
+    check_choice(rule, "rule", ("soft", "sharp", "smooth"))
     study = read_study(
         X,
         treatment=treatment,

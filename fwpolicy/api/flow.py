@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
+import numpy as np
 from jax.stages import Lowered
 from tqdm import tqdm
 
@@ -13,17 +15,20 @@ from fwpolicy.inference.scores import Scores
 from fwpolicy.nuisance.cross_fit import Nuisances
 from fwpolicy.nuisance.estimation import fit_nuisances
 from fwpolicy.nuisance.scoring import score_study
-from fwpolicy.policies.contrasts import correct_contrasts
+from fwpolicy.policies.contrasts import Contrasts, correct_contrasts
 from fwpolicy.policies.fold_sieve import lower_sieve
 from fwpolicy.policies.logistic.path import logistic_path
 from fwpolicy.policies.path import PolicyPath
+from fwpolicy.policies.projection import lower_projection
 from fwpolicy.policies.sharp.path import sharp_path
-from fwpolicy.policies.sharp.projection import lower_projection
 from fwpolicy.policies.smooth.path import smooth_path
+from fwpolicy.policies.soft.choice import soft_path
 from fwpolicy.problem.problem import Problem
 from fwpolicy.runtime.compiling import compiling
 from fwpolicy.runtime.forks import refuse_if_forked
 from fwpolicy.study.study import Study, count_folds
+
+_REPEATS = 2
 
 
 def learn(study: Study, problem: Problem, options: Options) -> Fitted:
@@ -57,6 +62,18 @@ def _build_path(
     contrasts = correct_contrasts(study, nuisances, problem, sieve=sieve, seed=options.seed)
     if options.rule == "sharp":
         return sharp_path(study, contrasts, problem, policy_columns=columns, confidence=confidence)
+    if options.rule == "soft":
+        # The user's own folds or predictions cannot be split again.
+        count = 0 if np.ndim(options.folds) or options.predictions else _REPEATS
+        return soft_path(
+            study,
+            contrasts,
+            problem,
+            repeats=partial(_other_splits, study, problem, options, count),
+            policy_columns=columns,
+            confidence=confidence,
+            seed=options.seed,
+        )
     return smooth_path(
         study,
         contrasts,
@@ -69,10 +86,18 @@ def _build_path(
     )
 
 
+def _other_splits(study: Study, problem: Problem, options: Options, count: int) -> list[Contrasts]:
+    splits, sieve = [], options.correction == "sieve"
+    for seed in np.random.SeedSequence(options.seed).generate_state(count).tolist():
+        nuisances = fit_nuisances(study, folds=options.folds, learners=options.learners, seed=seed)
+        splits.append(correct_contrasts(study, nuisances, problem, sieve=sieve, seed=seed))
+    return splits
+
+
 def _lowerings(study: Study, problem: Problem, options: Options) -> Iterator[Lowered]:
     """What `_build_path` will run, the slowest to compile first."""
     folds = count_folds(options.folds)
-    if options.rule == "sharp":
+    if options.rule in ("soft", "sharp"):
         features = int(study.encoder.select(options.policy_columns)[1].sum())
         yield lower_projection(study.rows, features, folds, problem, len(study.arms) - 1)
     if options.correction == "sieve" and options.rule != "logistic":

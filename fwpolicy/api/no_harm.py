@@ -23,6 +23,7 @@ def fit_no_harm(
     rho: float = 1.0,
     estimator: Literal["aipw", "or", "ipw"] = "aipw",
     method: Literal["frank_wolfe", "paper"] = "frank_wolfe",
+    rule: Literal["soft", "sharp"] = "soft",
     confidence: float = 0.95,
     seed: int = 0,
     control: Any = None,
@@ -58,6 +59,7 @@ def fit_no_harm(
     """
     check_choice(estimator, "estimator", ESTIMATORS)
     check_choice(method, "method", ("frank_wolfe", "paper"))
+    check_choice(rule, "rule", ("soft", "sharp"))
     study = read_study(
         X,
         treatment=treatment,
@@ -79,7 +81,7 @@ def fit_no_harm(
         folds=folds,
         correction="none" if estimator == "or" else "sieve",
         progress=progress,
-        rule="logistic" if method == "paper" else "sharp",
+        rule="logistic" if method == "paper" else rule,
         published=None if (method, estimator) == ("frank_wolfe", "aipw") else estimator,
     )
     return Result.of(learn(study, problem, options))

@@ -34,12 +34,12 @@ class Options:
             read_grid(study, problem, self.lambdas, self.betas)
         elif self.lambdas is not None or self.betas is not None:
             raise ValueError(
-                "lambdas and betas need rule='smooth'. The sharp rule covers every λ and has no β."
+                "lambdas and betas need rule='smooth'. The others cover every λ and have no β."
             )
         elif self.correction == "targeting":
             raise ValueError(
                 "correction='targeting' needs rule='smooth', as it corrects at one λ and β at a "
-                "time. The sharp rule takes 'sieve' or 'none'."
+                "time. The others take 'sieve' or 'none'."
             )
         return replace(
             self,

@@ -24,6 +24,7 @@ def run(options: Namespace) -> None:
     arguments |= {
         "lower_is_better": bool(options.lower_is_better),
         "policy_columns": expand(values.sheet, options.policy_columns) or None,
+        "rule": options.rule,
         "progress": sys.stderr.isatty(),
     }
     adverse = arguments.pop("adverse")
@@ -37,7 +38,6 @@ def run(options: Namespace) -> None:
             max_cost=options.max_cost,
             max_hurt=options.max_hurt,
             hurt_bound=options.hurt_bound,
-            rule=options.rule,
         )
     else:
         result = fit_no_harm(**arguments, max_harm=options.max_hurt, bound=options.hurt_bound)
@@ -58,9 +58,9 @@ def _check(options: Namespace) -> None:
         raise ValueError("Give --adverse with its --max-harm, or --max-hurt, or both.")
     if options.max_hurt is not None:
         read_share(options.max_hurt, "max_hurt")
-    others = (options.max_treated, options.max_cost, options.rule) != (None, None, "sharp")
+    others = (options.max_treated, options.max_cost) != (None, None) or options.rule == "smooth"
     if others and not options.adverse:
-        raise ValueError("--max-treated, --max-cost and --rule need --adverse.")
+        raise ValueError("--max-treated, --max-cost and --rule smooth need --adverse.")
     if options.tree_depth not in (None, *range(1, MAX_DEPTH + 1)):
         raise ValueError(f"--tree-depth must be 1 to {MAX_DEPTH}, not {options.tree_depth}.")
 

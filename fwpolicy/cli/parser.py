@@ -62,7 +62,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add.add_argument("--policy-columns", metavar="COLUMNS", help="the ones it may use", **_LIST)
     add.add_argument("--tree-depth", type=int, metavar="N", help="make it a tree of this depth")
     add.add_argument(
-        "--rule", choices=("sharp", "smooth"), default="sharp", help="its form (sharp)"
+        "--rule", choices=("soft", "sharp", "smooth"), default="soft", help="its form (soft)"
     )
     _output(parser, "DIR", "the folder to write", required=True)
     _reading(parser)

@@ -17,7 +17,7 @@ from fwpolicy.cli.people import find_non_people
 from fwpolicy.cli.study import read_as_learned
 from fwpolicy.io.atomic import replacing
 from fwpolicy.io.tables import Sheet, encode_table, format_of
-from fwpolicy.policies.policy import Policy, UnfamiliarValuesWarning
+from fwpolicy.policies.policy import Policy, SeedNeededError, UnfamiliarValuesWarning
 from fwpolicy.report.headline import doubt
 from fwpolicy.report.wording import counted
 from fwpolicy.study.encoding import Category
@@ -87,13 +87,11 @@ def _decide(
 
     with warnings.catch_warnings(action="ignore", category=UnfamiliarValuesWarning):
         chances = policy.predict_proba(X)
-    drawn = int((chances.max(axis=1) < 1).sum())
-    if drawn and seed is None:
-        raise ValueError(
-            f"The policy gives {drawn:,} of these rows a fractional chance, so their arms must be "
-            "drawn. Pass --seed."
-        )
-    added = {_ARM: by_row(policy.predict(X, seed=seed), policy.arms[0])}
+        try:
+            arms = policy.predict(X, seed=seed)
+        except SeedNeededError as error:
+            raise ValueError(str(error).replace(error.ADVICE, "Pass --seed.")) from error
+    drawn, added = (chances.max(axis=1) < 1).any(), {_ARM: by_row(arms, policy.arms[0])}
     for i, arm in enumerate(policy.arms if drawn else ()):
         added[f"policy_chance_{label(arm)}"] = by_row(chances[:, i], i == 0)
     return added | {_UNFAMILIAR: by_row(policy.unfamiliar(X).astype(int), 1)}

@@ -23,6 +23,7 @@ from fwpolicy.policies.rules.expansion import AtomExpansion
 from fwpolicy.policies.rules.logistic import LogisticRule
 from fwpolicy.policies.rules.sharp import SharpRule
 from fwpolicy.policies.rules.smooth import SmoothRule
+from fwpolicy.policies.rules.soft import SoftRule
 from fwpolicy.policies.rules.tree import Question, TreeRule
 from fwpolicy.report.records import ResultRecord
 from fwpolicy.study.encoding import Category, Encoder, Number
@@ -46,6 +47,7 @@ _RECORDS: dict[str, type] = {
     "Result": ResultRecord,
     "SharpRule": SharpRule,
     "SmoothRule": SmoothRule,
+    "SoftRule": SoftRule,
     "Surfaces": AtomExpansion,
     "TreeRule": TreeRule,
 }

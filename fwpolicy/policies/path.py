@@ -35,6 +35,10 @@ class PolicyPath(OrderedPolicies):
         """The path for other values of the same limits. By default they do not shape it."""
         return self
 
+    def disagreement(self, position: float) -> float | None:
+        """How far a person's chances differ between two training folds' rules, on average."""
+        return None
+
     def policy(self, position: float) -> Policy:
         """The policy at that position, to apply to new people."""
         learned_from = fingerprints(self.study, self.encoder)
@@ -44,6 +48,15 @@ class PolicyPath(OrderedPolicies):
         """That policy's chances and its optimism, at all of the study's rows."""
         chances, optimism = self.policies(np.array([position]))(np.arange(self.study.rows))
         return chances, np.zeros_like(chances) if optimism is None else optimism
+
+
+def mean_distance(
+    chances: Float[np.ndarray, "rules rows treated_arms"], weights: Float[np.ndarray, " rows"]
+) -> float:
+    """The chance that moves to another arm from one rule to the next, averaged over the rows."""
+    moved = chances - np.roll(chances, 1, axis=0)
+    distances = (np.abs(moved).sum(axis=2) + np.abs(moved.sum(axis=2))) / 2
+    return float(np.average(distances.mean(axis=0), weights=weights))
 
 
 def policy_features(

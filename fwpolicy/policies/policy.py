@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from jaxtyping import Bool, Float
 
+from fwpolicy.policies.rules.soft import SoftRule
 from fwpolicy.policies.rules.tree import TreeRule
 from fwpolicy.policies.rules.tree_text import describe_tree
 from fwpolicy.runtime.threads import map_in_threads
@@ -26,6 +27,12 @@ class Rule(Protocol):
 
 class UnfamiliarValuesWarning(UserWarning):
     """Some rows hold values that the study taught nothing about."""
+
+
+class SeedNeededError(ValueError):
+    """Some rows' arms can be drawn only with a seed."""
+
+    ADVICE = "Pass seed= to predict, or use predict_proba."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,18 +57,26 @@ class Policy:
         return self._chances(X)
 
     def predict(self, X: Any, *, seed: int | None = None) -> np.ndarray:
-        """Each row's arm. Where a chance is fractional the arm is drawn, which needs a `seed`."""
+        """Each row's arm. Where a chance is fractional the arm is drawn.
+
+        A soft rule draws by a row's values, so a person always gets the same answer. Rows that tie
+        in numbers, and other rules, need a `seed`, which draws afresh for every row.
+        """
         chances = self._chances(X)
-        drawn = int((chances.max(axis=1) < 1).sum())
-        if not drawn:
+        drawn, lots = chances.max(axis=1) < 1, np.full((len(chances), 1), np.nan)
+        if not drawn.any():
             return self._labels[chances.argmax(axis=1)]
-        if seed is None:
-            raise ValueError(
-                f"The policy gives {drawn:,} of these rows a fractional chance, so their arms must "
-                "be drawn. Pass seed= to predict, or use predict_proba."
+        if seed is not None:
+            lots = np.random.default_rng(check_seed(seed)).random(lots.shape)
+        elif isinstance(rule := self.rule, SoftRule):
+            lots = self._apply(X, lambda features: rule.lots(features)[:, None])[0][:, 1:2]
+        if unkeyed := int((drawn & np.isnan(lots[:, 0])).sum()):
+            raise SeedNeededError(
+                f"The policy gives {unkeyed:,} of these rows a fractional chance, so their arms "
+                f"must be drawn. {SeedNeededError.ADVICE}"
             )
-        uniform = np.random.default_rng(check_seed(seed)).random((len(chances), 1))
-        return self._labels[(chances.cumsum(axis=1)[:, :-1] <= uniform).sum(axis=1)]
+        passed = (chances.cumsum(axis=1)[:, :-1] <= lots).sum(axis=1)
+        return self._labels[np.where(drawn, passed, chances.argmax(axis=1))]
 
     def unfamiliar(self, X: Any) -> Bool[np.ndarray, " rows"]:
         """Rows with a value that the study had too few of, or none like, and rows with none."""

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
+from fwpolicy.policies.projection import project
 from fwpolicy.policies.rules.sharp import Ladder, find_switches
-from fwpolicy.policies.sharp.projection import project
 
 
 @given(st.integers(0, 10_000), st.integers(1, 4), st.floats(0.01, 50))

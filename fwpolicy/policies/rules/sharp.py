@@ -8,7 +8,7 @@ from jaxtyping import Float
 from fwpolicy.policies.rules.expansion import AtomExpansion
 
 _TOLERANCE = 1e-9
-_SMALLEST_TIE = 0.005
+SMALLEST_TIE = 0.005
 
 Cuts = Float[np.ndarray, "cuts 3"]
 """Prices (above, below) and a fraction: the rule at `below` with that chance, else at `above`."""
@@ -69,7 +69,7 @@ class Ladder:
         ends = np.append(starts, len(prices))[1:]
         self.highest, self.lowest = prices[starts], prices[ends - 1]
         self.reached = np.append(0, np.cumsum(masses)[ends - 1])
-        self.tied = (ends - starts > 4) & (np.diff(self.reached) >= _SMALLEST_TIE)
+        self.tied = (ends - starts > 4) & (np.diff(self.reached) >= SMALLEST_TIE)
 
     @property
     def top(self) -> float:

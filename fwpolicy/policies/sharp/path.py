@@ -1,14 +1,13 @@
 """The path of sharp rules, from treating nobody to treating everyone who benefits."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
 from fwpolicy.inference.measure import Chances, Policies
 from fwpolicy.policies.contrasts import Contrasts
-from fwpolicy.policies.path import PolicyPath, policy_features
+from fwpolicy.policies.path import PolicyPath, mean_distance, policy_features
 from fwpolicy.policies.prices import (
     CEILING,
     find_budgets,
@@ -16,26 +15,15 @@ from fwpolicy.policies.prices import (
     relative_prices,
     shadow_prices,
 )
-from fwpolicy.policies.rules.expansion import AtomExpansion, average
+from fwpolicy.policies.rankings import Rankings, learn_rankings
+from fwpolicy.policies.rules.expansion import average
 from fwpolicy.policies.rules.sharp import Ladder, SharpRule, find_switches
-from fwpolicy.policies.sharp.projection import project
 from fwpolicy.problem.problem import Problem
 from fwpolicy.runtime.threads import map_in_threads
 from fwpolicy.study.encoding import Encoder
 from fwpolicy.study.study import Study
 
 _STEPS = 40
-
-
-@dataclass(frozen=True)
-class Rankings:
-    """Each fold's benefit and burdens, as functions and at the study's rows."""
-
-    fold: Int[np.ndarray, " rows"]
-    functions: list[AtomExpansion]
-    values: Float[np.ndarray, "folds rows criteria treated_arms"]
-    reserves: Float[np.ndarray, "folds limits"]
-    """The part of each bound's margin that the burden does not already include."""
 
 
 def sharp_path(
@@ -48,10 +36,7 @@ def sharp_path(
 ) -> "SharpPath":
     """Project each fold's contrasts on the hull by Frank-Wolfe, and order rules by falling λ."""
     encoder, features = policy_features(study, policy_columns)
-    charged, reserves = contrasts.with_margin(study.rows, confidence)
-    functions = project(features[contrasts.rows], charged, contrasts.weights)
-    values = np.stack(map_in_threads(lambda each: each(features), functions, study.rows))
-    return SharpPath(study, encoder, Rankings(contrasts.fold, functions, values, reserves), problem)
+    return SharpPath(study, encoder, learn_rankings(features, contrasts, confidence), problem)
 
 
 class _Ray:
@@ -123,6 +108,11 @@ class SharpPath(PolicyPath):
 
     def prices(self, position: float) -> Float[np.ndarray, " limits"]:
         return shadow_prices(self._cut(position)[0, 0], self.shipped.mix)
+
+    def disagreement(self, position: float) -> float:
+        at = np.array([position])
+        by_fold = [ray.switches.chances(ray.ladder.cuts(at))[0] for ray in self.by_fold]
+        return mean_distance(np.array(by_fold), self.study.weights)
 
     def _cut(self, position: float) -> np.ndarray:
         return self.shipped.ladder.cuts(np.array([position]))

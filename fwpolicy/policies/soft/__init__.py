@@ -1,0 +1,1 @@
+"""The soft rule: a chance of treatment that rises with ψ."""

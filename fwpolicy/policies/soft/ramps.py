@@ -1,0 +1,129 @@
+"""The chances with the most gain whose harms, each with its margin, are within their budgets.
+
+A margin grows as the root of Q = E[π²], so a chance costs less of it than a fixed group of the same
+size. With prices λ on the limits and k on Q, the best chance is a ramp in ψ = benefit − λ·burden:
+clip(ψ/2k, 0, 1). With several arms, Q = E[(Σπ)² + Σπ²]/2 and the ramp is a projection on the
+simplex. Every shape and every number of steps here is fixed.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+
+from fwpolicy.policies.prices import CEILING
+from fwpolicy.policies.rules.soft import ramp
+
+_STEEPEST = 0.002
+_TANGENTS, _NEWTON_STEPS = 3, 8
+
+Lanes = Float[np.ndarray, "members knots"]
+ByLimit = Float[np.ndarray, "members knots limits"]
+
+
+def squares(chances: Float[np.ndarray, "... treated_arms rows"]) -> np.ndarray:
+    """Each row's part of Q."""
+    return (chances.sum(axis=-2) ** 2 + (chances**2).sum(axis=-2)) / 2
+
+
+@dataclass(frozen=True)
+class Ramps:
+    """The ramp's scores are `mix` of the benefit and the burdens, plus `offset`."""
+
+    mix: Float[np.ndarray, "members knots criteria"]
+    offset: Lanes
+    prices: ByLimit
+
+    def __getitem__(self, members: slice) -> "Ramps":
+        return Ramps(self.mix[members], self.offset[members], self.prices[members])
+
+    def chances(
+        self, values: Float[np.ndarray, "members criteria treated_arms rows"]
+    ) -> Float[np.ndarray, "members knots treated_arms rows"]:
+        scores = (
+            self.mix @ values.reshape(*values.shape[:2], values[0, 0].size) + self.offset[..., None]
+        )
+        return ramp(scores.reshape(*self.offset.shape, *values.shape[2:]))
+
+
+def solve_ramps(
+    values: Float[np.ndarray, "members criteria treated_arms rows"],
+    weights: Float[np.ndarray, " rows"],
+    margins: Float[np.ndarray, "members limits"],
+    budgets: ByLimit,
+) -> Ramps:
+    """`values` are the benefit and each harm, and `margins` those of treating everyone.
+
+    The root of Q is replaced by its tangent a few times over. Each time, damped Newton steps
+    minimise the dual. A budget that nothing meets gets the safest chances.
+    """
+    weights = weights / weights.sum()
+    sizes = np.sqrt((values**2).mean(axis=2) @ weights)
+    sizes[:, 1:] += margins
+    sizes = np.where(sizes > 0, sizes, 1)
+    budgets = budgets / sizes[:, None, 1:]
+    scaled = values / sizes[..., None, None], weights, (margins / sizes[:, 1:])[:, None], budgets
+    dual = _Dual(*scaled)
+    root = budgets.min(axis=-1).clip(0.01, 1)
+    prices = np.full_like(budgets, 0.5 / budgets.shape[-1])
+    for tangent in range(_TANGENTS):
+        prices, reached = dual.minimise(prices, root)
+        if tangent < _TANGENTS - 1:
+            root = np.sqrt(reached).clip(root / 3)
+    found = dual.ramps(prices, root)
+    in_own_units = prices * sizes[:, None, :1] / sizes[:, None, 1:]
+    return Ramps(found.mix / sizes[:, None], found.offset, in_own_units)
+
+
+@dataclass(frozen=True)
+class _Dual:
+    values: Float[np.ndarray, "members criteria treated_arms rows"]
+    weights: Float[np.ndarray, " rows"]
+    margins: Float[np.ndarray, "members 1 limits"]
+    budgets: ByLimit
+
+    def ramps(self, prices: ByLimit, root: Lanes) -> Ramps:
+        slope = (prices * self.margins).sum(axis=-1) / (2 * root) + _STEEPEST
+        mix = np.concatenate([np.ones_like(slope)[..., None], -prices], axis=-1) / slope[..., None]
+        return Ramps(mix, -np.ones_like(slope), prices)
+
+    def minimise(self, prices: ByLimit, root: Lanes) -> tuple[ByLimit, Lanes]:
+        """The prices, and the Q of their chances."""
+        state = [prices, *self._at(prices, root)]
+        damping, unit = np.full_like(root, 0.05), np.eye(prices.shape[-1])
+        for _ in range(_NEWTON_STEPS):
+            prices, value, slack, curvature, _ = state
+            free = (prices > 0) | (slack < 0)
+            system = curvature * free[..., None] * free[..., None, :]
+            system += (
+                unit * (damping * np.linalg.norm(slack * free, axis=-1) + 1e-9)[..., None, None]
+            )
+            step = np.linalg.solve(system, (slack * free)[..., None])[..., 0]
+            reach = (prices.sum(axis=-1) + 0.5) / np.linalg.norm(step, axis=-1).clip(1e-300)
+            trial = (prices - step * reach.clip(None, 1)[..., None]).clip(0, CEILING)
+            reached = [trial, *self._at(trial, root)]
+            better = reached[1] <= value
+            moved = np.linalg.norm(trial - prices, axis=-1).clip(1e-12)
+            damping = np.where(better, damping / 2, np.maximum(damping * 2, 3 / moved))
+            state = [
+                np.where(better.T, new.T, old.T).T for new, old in zip(reached, state, strict=True)
+            ]
+        return state[0], state[-1]
+
+    def _at(self, prices: ByLimit, root: Lanes) -> tuple[np.ndarray, ...]:
+        """The dual's value, gradient and Hessian, and Q."""
+        ramps = self.ramps(prices, root)
+        chances, slope = ramps.chances(self.values), 1 / ramps.mix[..., 0]
+        weighted = (self.values * self.weights).reshape(*self.values.shape[:2], -1)
+        totals = chances.reshape(*root.shape, -1) @ weighted.swapaxes(1, 2)
+        q, rate = squares(chances) @ self.weights, self.margins / (2 * root[..., None])
+        slack = self.budgets - totals[..., 1:] - rate * (q + root**2)[..., None]
+        value = totals[..., 0] - _STEEPEST * q + (prices * slack).sum(axis=-1)
+
+        treated, given = chances.sum(axis=-2, keepdims=True), chances > 0
+        costs = self.values[:, None, 1:] + rate[..., None, None] * (treated + chances)[:, :, None]
+        costs *= (given * np.sqrt(self.weights))[:, :, None]
+        choices = given.sum(axis=-2, keepdims=True) + (treated < 1 - 1e-9)
+        flat, pooled = costs.reshape(*prices.shape, -1), costs.sum(axis=-2) / np.sqrt(choices)
+        curvature = flat @ flat.swapaxes(2, 3) - pooled @ pooled.swapaxes(2, 3)
+        return value, slack, curvature / slope[..., None, None], q
