@@ -69,8 +69,8 @@ def fit(
         predictions: Your own predictions by arm, in place of a model. They void the certificate.
         folds: The number of folds. Each row's fold may be given instead, but is not certified.
         rule: "soft" treats with a chance that rises with ψ, unless that adds too little to the
-            gain of "sharp", which treats where ψ is positive. "smooth" is the constrained EP-learner as
-            published, for two arms and one limit: it treats with chance σ_β(ψ), and gains less.
+            gain of "sharp", which treats where ψ is positive. "smooth" is the constrained
+            EP-learner as published, for two arms and one limit: its chance is σ_β(ψ).
         lambdas: The only values of λ that the smooth rule may use, for the outcome scaled to
             [0, 1]. By default it follows the whole path from treating nobody to λ = 0.
         betas: The values of β that the smooth rule chooses among, by default five from 0 to 0.5.

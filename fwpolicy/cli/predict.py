@@ -87,10 +87,10 @@ def _decide(
 
     with warnings.catch_warnings(action="ignore", category=UnfamiliarValuesWarning):
         chances = policy.predict_proba(X)
-        try:
-            arms = policy.predict(X, seed=seed)
-        except SeedNeededError as error:
-            raise ValueError(str(error).replace(error.ADVICE, "Pass --seed.")) from error
+    try:
+        arms = policy.predict(X, seed=seed)
+    except SeedNeededError as error:
+        raise ValueError(str(error).replace(error.ADVICE, "Pass --seed.")) from error
     drawn, added = (chances.max(axis=1) < 1).any(), {_ARM: by_row(arms, policy.arms[0])}
     for i, arm in enumerate(policy.arms if drawn else ()):
         added[f"policy_chance_{label(arm)}"] = by_row(chances[:, i], i == 0)

@@ -33,12 +33,10 @@ class Rankings:
         kept = max(1 - (noise / max(np.mean(psi**2), 1e-300)) ** 2, 0)
         scale = np.where(np.append(True, self.reserves[0] > 0), kept, 1)[:, None]
         functions = [
-            replace(
-                f, coefficients=f.coefficients * scale, offsets=mean + scale * (f.offsets - mean)
-            )
-            for f, mean in zip(self.functions, means, strict=True)
+            replace(f, coefficients=scale * f.coefficients, offsets=scale * f.offsets + moved)
+            for f, moved in zip(self.functions, (1 - scale) * means, strict=True)
         ]
-        values = means[:, None] + scale * (self.values - means[:, None])
+        values = scale * self.values + (1 - scale) * means[:, None]
         return replace(self, functions=functions, values=values)
 
 

@@ -68,9 +68,10 @@ def _personalising(result: ResultRecord) -> str:
     advantage = result.advantage
     lottery = f"the best lottery that meets the limit{'s' * (len(result.limits) > 1)}"
     size, least = amount(result, GAIN, advantage.estimate), scaled(result, GAIN, advantage.lower)
-    if advantage.lower > 1e-9 * abs(result.gain.estimate):
+    noticeable = 0.01 * abs(result.gain.estimate)  # The walk is no finer than that.
+    if advantage.lower > noticeable:
         return f"Personalising beats {lottery}, by {size} (at least {least})."
-    if advantage.upper < -1e-9 * abs(result.gain.estimate):
+    if advantage.upper < -noticeable:
         worse = amount(result, GAIN, -advantage.estimate)
         return f"Personalising does worse than {lottery}, by {worse}."
     return (

@@ -62,7 +62,7 @@ def test_a_folds_policy_does_not_change_with_its_own_outcomes():
         "outcome": np.where(own, 50 - 9 * STUDY.outcome, STUDY.outcome),
         "adverse": np.where(own, 1 - STUDY.adverse, STUDY.adverse),
     }
-    before, after = (fit(folds=folds, **c).fitted.path for c in ({}, changed))
+    before, after = (fit(folds=folds, rule="sharp", **c).fitted.path for c in ({}, changed))
 
     def policies(path, fold):
         ray = path.by_fold[fold]

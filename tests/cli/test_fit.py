@@ -1,5 +1,6 @@
 import json
 from dataclasses import asdict
+from io import StringIO
 from pathlib import Path
 
 import pandas as pd
@@ -63,7 +64,8 @@ def test_the_demo_runs_again_in_its_own_folder_only(command, monkeypatch, no_rep
     assert "certifying" in first.err
     assert Path("fwpolicy-demo/frontier.png").read_bytes().startswith(b"\x89PNG")
     assert command("demo")[:2] == first[:2]
-    assert command("predict fwpolicy-demo fwpolicy-demo/study.csv").out.count(",high,0\r\n") > 100
+    decided = pd.read_csv(StringIO(command("predict fwpolicy-demo fwpolicy-demo/study.csv").out))
+    assert (decided.policy_arm == "high").sum() > 100 and not decided.policy_unfamiliar.any()
 
     Path("study.csv").write_text("mine")
     assert "study.csv exists" in command("demo --out .").err

@@ -182,7 +182,7 @@ def test_breaches_are_rare_with_models_that_ignore_the_covariates():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"rule": "soft"}, "rule must be one of"),
+        ({"rule": "blunt"}, "rule must be one of"),
         ({"correction": "tmle"}, "correction must be one of"),
         ({"rule": "sharp"}, "lambdas and betas need rule='smooth'"),
         ({"rule": "sharp", "betas": None, "correction": "targeting"}, "needs rule='smooth'"),

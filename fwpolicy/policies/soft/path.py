@@ -10,7 +10,7 @@ from fwpolicy.inference.measure import Chances, Policies
 from fwpolicy.policies.path import PolicyPath, mean_distance
 from fwpolicy.policies.rankings import Rankings
 from fwpolicy.policies.rules.soft import SoftRule
-from fwpolicy.policies.soft.plug_in import AT_LIMITS, PlugIn
+from fwpolicy.policies.soft.plug_in import PlugIn
 from fwpolicy.policies.soft.ramps import Ramps
 from fwpolicy.policies.soft.ties import find_ties
 from fwpolicy.problem.problem import Problem
@@ -25,7 +25,7 @@ class SoftPath(PolicyPath):
 
     Each member solves for a few rising budgets, its knots, and mixes neighbouring ones between
     them. Members are lined up by how far their arms' shares have moved. Each row is judged by the
-    members that never saw it, whose mean harm is that of the mean rule, so there is no optimism.
+    members that never saw it, whose mean harm is that of the mean rule.
     """
 
     def __init__(
@@ -59,16 +59,17 @@ class SoftPath(PolicyPath):
 
     def policies(self, positions: np.ndarray) -> Policies:
         mixtures = self._mixtures(positions)
+        members = [(split, j) for split in self.splits for j in range(len(split.values))]
 
-        def at(rows: np.ndarray) -> tuple[Chances, None]:
-            chances = np.zeros((len(positions), len(rows), len(self.study.arms) - 1))
-            members = ((split, j) for split in self.splits for j in range(len(split.values)))
+        def at(rows: np.ndarray) -> tuple[Chances, Chances]:
+            mean, held_out = np.zeros((2, len(positions), len(self.study.arms) - 1, len(rows)))
             for m, (split, j) in enumerate(members):
-                own = split.fold[rows] == j
-                values = split.values[j, rows[own]].transpose(1, 2, 0)
+                values = split.values[j, rows].transpose(1, 2, 0)
                 knots = self.ramps[m : m + 1].chances(values[None])[0]
-                chances[:, own] += np.tensordot(mixtures[m], knots, 1).swapaxes(1, 2)
-            return chances / len(self.splits), None
+                own = split.fold[rows] == j
+                mean += np.tensordot(self.sizes[m] * mixtures[m], knots, 1)
+                held_out[..., own] += np.tensordot(mixtures[m], knots[..., own], 1)
+            return mean.swapaxes(1, 2), (held_out / len(self.splits) - mean).swapaxes(1, 2)
 
         return at
 
@@ -94,11 +95,6 @@ class SoftPath(PolicyPath):
 
     def disagreement(self, position: float) -> float:
         return mean_distance(self.by_member(position).swapaxes(1, 2), self.plug_in.weights)
-
-    @property
-    def planned(self) -> float:
-        """Where the models expect the limits to be reached."""
-        return float(self.reached[:, 1 + AT_LIMITS].mean())
 
     def by_member(self, position: float) -> Float[np.ndarray, "members treated_arms sample"]:
         """Each member's chances, on a sample of the rows."""

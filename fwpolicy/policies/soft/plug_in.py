@@ -16,7 +16,6 @@ _ROWS, _ROWS_FOR_SEVERAL_LIMITS = 1536, 6144
 _MARGINS_BELOW = (2.5, 1.0)
 _PARTS_OF_LIMIT = (0.3, 0.55, 0.8, 1.0)
 _PARTS_OF_REST = (0.08, 0.25, 0.5, 0.75)
-AT_LIMITS = len(_MARGINS_BELOW) + len(_PARTS_OF_LIMIT) - 1
 
 
 @dataclass(frozen=True)
@@ -34,14 +33,10 @@ class PlugIn:
     margins: Float[np.ndarray, "members limits"]
 
     @staticmethod
-    def sample(study: Study, limits: int) -> Int[np.ndarray, " rows"]:
-        size = _ROWS if limits == 1 else _ROWS_FOR_SEVERAL_LIMITS
-        return np.random.default_rng(0).permutation(np.flatnonzero(study.weights))[:size]
-
-    @staticmethod
     def of(study: Study, splits: Sequence[Rankings], confidence: float) -> "PlugIn":
         reserves = np.concatenate([split.reserves for split in splits])
-        rows = PlugIn.sample(study, reserves.shape[1])
+        size = _ROWS if reserves.shape[1] == 1 else _ROWS_FOR_SEVERAL_LIMITS
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(study.weights))[:size]
         values = np.concatenate([split.values[:, rows] for split in splits]).transpose(0, 2, 3, 1)
         spread = ndtri(confidence) ** 2 * values[:, 1:].var(axis=-1).mean(axis=-1) / study.rows
         return PlugIn(
@@ -73,6 +68,12 @@ class PlugIn:
         ramps = solve_ramps(self._uncharged(), self.weights, self.margins, budgets)
         return replace(ramps, offset=ramps.offset - (ramps.mix @ self.charged[..., None])[..., 0])
 
+    def unconstrained(self) -> Float[np.ndarray, "members 1 limits"]:
+        """The bounds of the rule that gives each person the arm with most benefit."""
+        benefit = self.values[:, :1]
+        best = (benefit > 0) & (benefit == benefit.max(axis=2, keepdims=True))
+        return self.expected(best / best.sum(axis=2, keepdims=True).clip(1))[..., 1:]
+
     def knots(self, problem: Problem) -> ByLimit:
         """Budgets that rise through the limits, to those of the unconstrained rule.
 
@@ -80,9 +81,7 @@ class PlugIn:
         for a treatment that can protect.
         """
         maxima, margins = np.array(list(problem.maxima.values())), self.margins[:, None]
-        benefit = self.values[:, :1]
-        best = (benefit > 0) & (benefit == benefit.max(axis=2, keepdims=True))
-        most = self.expected(best / best.sum(axis=2, keepdims=True).clip(1))[..., 1:]
+        most = self.unconstrained()
         used = np.divide(most, maxima, np.ones_like(most), where=maxima > 0)
         start = maxima * used.max(axis=-1, keepdims=True).clip(0, 1)
         budgets = [_PARTS_OF_LIMIT[0] * start - count * margins for count in _MARGINS_BELOW]
