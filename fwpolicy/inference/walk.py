@@ -51,7 +51,7 @@ def walk(
 def _stop(positions: np.ndarray, measures: Measures, maxima: Mapping[str, float]) -> Walk:
     # Written so that a bound of NaN fails.
     fails = {name: ~(measures.column(name)[:, 2] <= most) for name, most in maxima.items()}
-    failing = np.flatnonzero(np.any(list(fails.values()), axis=0)[1:]) + 1
+    failing = np.flatnonzero(sum(fails.values(), np.zeros(len(positions)))[1:]) + 1
     if not len(failing):
         return Walk(positions, measures, len(positions) - 1, ())
     first = int(failing[0])

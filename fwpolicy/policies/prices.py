@@ -46,7 +46,7 @@ def relative_prices(
     say that nothing binds. All budgets are then scaled down together until one does.
     """
     size = np.sqrt(np.mean(benefit**2))
-    if len(budgets) == 1 or size == 0:
+    if len(budgets) <= 1 or size == 0:
         return 1 / budgets
     weights = weights[:_MOST_ROWS] / weights[:_MOST_ROWS].sum()
     benefit = np.pad(benefit[:_MOST_ROWS] / size, ((0, 0), (1, 0)))

@@ -97,7 +97,10 @@ def solve_grid(
     weights = training.weights[:, :MOST_ROWS]
     shares = weights / weights.sum(axis=1, keepdims=True)
     units = np.column_stack([spans, np.ones_like(spans)])
-    contrasts = training.values[:, :MOST_ROWS, :, 0] / units[:, None]
+    # With no limit the harm is 0.
+    absent = (0, 0), (0, 0), (0, 2 - training.values.shape[2])
+    contrasts = np.pad(training.values[:, :MOST_ROWS, :, 0], absent) / units[:, None]
+    variances = np.pad(training.variances[:, :MOST_ROWS, :, 0], absent)[..., 1]
 
     falling_betas = np.sort(betas or _BETAS)[::-1]
     harm_sizes = np.maximum(np.sum(shares * np.abs(contrasts[..., 1]), axis=1), 1e-6)
@@ -119,7 +122,7 @@ def solve_grid(
         lanes = design.expansion(np.asarray(solved.thetas), coefficients, offsets)
         chances = chance(lanes(features)[..., 0], lane_betas).T
         gains, harms = (chances * np.asarray(own)[..., : len(features)]) @ shares[j] * unit[:, None]
-        spreads = np.sqrt(chances**2 @ (shares[j] * training.variances[j, :MOST_ROWS, 1, 0]))
+        spreads = np.sqrt(chances**2 @ (shares[j] * variances[j]))
         curves.append([])
         for b, beta in enumerate(falling_betas):
             at = slice(b, None, len(falling_betas))

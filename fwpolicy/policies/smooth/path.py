@@ -104,7 +104,8 @@ class SmoothPath(PolicyPath):
         self.study, self.encoder, self.solved = solved.study, solved.encoder, solved
         curves, exact, weights = solved.curves, solved.exact, solved.study.weights
         self.shares = np.bincount(solved.fold, weights) / weights.sum()
-        (maximum,) = problem.maxima.values()
+        self.limits = len(problem.maxima)
+        maximum = max(problem.maxima.values(), default=1.0)
         points = np.arange(len(curves[0][0].steps), dtype=np.float64)
         self.all_positions = points if exact else _positions(maximum)
         finer = (
@@ -154,11 +155,11 @@ class SmoothPath(PolicyPath):
     def promises_gain(self, position: float) -> bool:
         return bool(self._expected(np.array([position]))[0, 0] > 0)
 
-    def prices(self, position: float) -> Float[np.ndarray, " 1"]:
+    def prices(self, position: float) -> Float[np.ndarray, " limits"]:
         """The gain that one more unit of harm would buy over the next step, by the models."""
         ahead = self.all_positions[self.all_positions > position][:1]
         gain, harm = np.diff(self._expected(np.append(position, ahead))).sum(axis=1)
-        return np.array([max(gain, 0) / harm if harm > 0 else 0.0])
+        return np.full(self.limits, max(gain, 0) / harm if harm > 0 else 0.0)
 
     def _expected(self, positions: np.ndarray) -> Float[np.ndarray, "2 positions"]:
         """The mixture's plug-in gain and harm."""

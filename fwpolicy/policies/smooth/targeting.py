@@ -18,7 +18,7 @@ from fwpolicy.nuisance.cross_fit import Nuisances
 from fwpolicy.nuisance.scoring import observe
 from fwpolicy.policies.padding import pad
 from fwpolicy.problem.criteria import Criterion
-from fwpolicy.study.study import Study
+from fwpolicy.study.study import OUTCOME, Study
 
 
 class Seen(NamedTuple):
@@ -46,14 +46,15 @@ class Targeting:
         """In the given units, and with the fold's own responses hidden."""
         used = self.nuisances.fold[self.rows] != fold
         parts = []
-        for criterion, unit in zip(self.criteria.values(), units, strict=True):
-            name = str(criterion.response)
+        for criterion, unit in zip([*self.criteria.values(), Criterion(None)], units, strict=False):
+            # A known cost, or no limit, has nothing to correct: it is given no direction to move.
+            name, modelled = criterion.response or OUTCOME, criterion.response is not None
             seen = observe(self.study, self.nuisances, name, self.nuisances.means[name][fold])
             values, means = np.where(used, seen.values[self.rows], np.nan), seen.means[self.rows]
             origin = 0.0 if seen.bounded else np.nanmean(values)
             inverse = (seen.received * seen.inverse_propensity).sum(axis=1)[self.rows] * used
             direction = np.hstack(criterion.linearise(means[:, :1], means[:, 1:])[1:])
-            direction = direction * (seen.propensity[self.rows] > 0)
+            direction = direction * (seen.propensity[self.rows] > 0) * modelled
             scaled = np.nan_to_num((values - origin) / unit), (means - origin) / unit
             parts.append((*scaled, inverse, direction, seen.bounded))
         values, means, inverse, direction, bounded = map(np.stack, zip(*parts, strict=True))

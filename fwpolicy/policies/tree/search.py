@@ -102,6 +102,7 @@ def _assignments(
             expected = np.einsum("fla,lca->fc", leaves, totals)
             merits = expected[:, 0] * (1 - toll - _LEAF_TOLL * count)
             treated = leaves.sum(axis=2) @ sizes
-            uses = np.maximum((expected[:, 1:] / budgets).max(axis=1), _LEAST_USE * treated)
+            spent = (expected[:, 1:] / budgets).max(axis=1, initial=0)
+            uses = np.maximum(spent, _LEAST_USE * treated)
             for parts in zip(leaves, merits, uses, strict=True):
                 yield Candidate(shape, *parts, prices=shadow)
