@@ -98,6 +98,27 @@ def _pairs(x: pd.DataFrame) -> Floats:
     return 0.8 * _weak(z[:, first] * z[:, second])
 
 
+def _pathway(u: Floats) -> dict[str, ArrayLike]:
+    """Eight dates. The short waits are successive digits of one uniform."""
+    waits = [_code(u[:, 1] * 6**k % 1, 6) for k in range(6)]
+    days = np.cumsum([_code(u[:, 0], 3650), *waits, _code(u[:, 2], 21)], axis=0)
+    return {f"step{k}": _OPENED + day * _DAY for k, day in enumerate(days)}
+
+
+def _bill(u: Floats) -> dict[str, ArrayLike]:
+    """Three items and a total, which also holds a small item that is not listed."""
+    items = {f"item{k}": 10.0 * _code(u[:, 0] * 50**k % 1, 50) for k in range(3)}
+    return {**items, "total": np.sum(list(items.values()), axis=0) + 60 * u[:, 1]}
+
+
+def _unlisted(x: pd.DataFrame) -> pd.Series:
+    return (x.total - x.item0 - x.item1 - x.item2 - 30) / 17.3
+
+
+def _site_and_diagnosis(x: pd.DataFrame) -> Floats:
+    return _effects(120).reshape(15, 8)[x.site.cat.codes, x.diagnosis.cat.codes]
+
+
 REGISTRIES = {
     "plain_registry": _registry(_nothing, lambda x: (x.z0 + x.z1 + x.z2) / 3**0.5, normals=8),
     "two_dates": _registry(_dates, _wait),
@@ -127,5 +148,15 @@ REGISTRIES = {
     ),
     "faint_sites": _registry(
         lambda u: {"site": _code(u[:, 0], 100)}, lambda x: 0.4 * _effects(100)[x.site]
+    ),
+    "site_by_diagnosis": _registry(
+        lambda u: {"site": _named(u[:, 0], 15), "diagnosis": _named(u[:, 1], 8)},
+        _site_and_diagnosis,
+    ),
+    "many_dates": _registry(_pathway, lambda x: ((x.step7 - x.step6) / _DAY - 10) / 6),
+    "total_less_parts": _registry(_bill, lambda x: 1.1 * (_unlisted(x) ** 2 - 1)),
+    "three_way": _registry(
+        lambda u: {f"flag{k}": u[:, k] < 0.5 for k in range(3)},
+        lambda x: 2.0 * (x.flag0 ^ x.flag1 ^ x.flag2) - 1,
     ),
 }

@@ -1,11 +1,13 @@
 """The covariates in the three forms that blocks are built from: lines, curves and partitions."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from jaxtyping import Float, Int
 
+from fwpolicy.balance.differences import find_differences, standardised
 from fwpolicy.study.cluster_labels import find_cluster_labels
 from fwpolicy.study.encoding import Category, Number
 from fwpolicy.study.study import Study
@@ -16,7 +18,6 @@ Sources = tuple[int, ...]
 _FEW_LEVELS = 8
 _FAR = 4.0
 _SKEWED = 0.97
-_CLOSE, _MOST_DIFFERENCES = 0.9, 12
 _MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 100_000, 10_000_000, 20_000
 
 
@@ -37,6 +38,10 @@ class Partition:
     sources: Sources
     levels: Int[np.ndarray, " rows"]
     ordered: bool = False
+
+    @cached_property
+    def count(self) -> int:
+        return int(self.levels.max()) + 1
 
 
 @dataclass(frozen=True)
@@ -73,9 +78,9 @@ def read_covariates(study: Study) -> Covariates:
         if isinstance(column, Category):
             lines += [((i,), each) for each in features if column.width <= _FEW_LEVELS]
             continue
-        scaled = _standardised(values, sample)
+        scaled = standardised(values, sample)
         lines += [((i,), each) for each in (scaled, *features[1:])]
-        like_ranks = np.mean((scaled * _standardised(features[0], sample))[sample])
+        like_ranks = np.mean((scaled * standardised(features[0], sample))[sample])
         if distinct > 2 and like_ranks < _SKEWED:
             lines.append(((i,), features[0]))
         if distinct > _FEW_LEVELS:
@@ -88,7 +93,7 @@ def read_covariates(study: Study) -> Covariates:
     for j, (_, line) in enumerate(lines):
         # A far outlier that one arm lacks could be balanced only by extreme weights.
         tamed = line.clip(-_FAR, _FAR) if len(np.unique(line[sample[:200]])) > 2 else line
-        matrix[:, j] = _standardised(tamed, sample)
+        matrix[:, j] = standardised(tamed, sample)
     labels = None
     if labelling:
         joint = pd.DataFrame(study.covariates[:, labelling])
@@ -97,46 +102,23 @@ def read_covariates(study: Study) -> Covariates:
     return Covariates(sample, matrix, sources, curves + differences, partitions, labels)
 
 
+def ranked(values: np.ndarray, sample: np.ndarray) -> Float[np.ndarray, " rows"]:
+    return np.searchsorted(np.sort(values[sample]), values) / len(sample)
+
+
+def _differences(curves: list[Curve], raw: np.ndarray, sample: np.ndarray) -> list[Curve]:
+    columns = [curve.sources[0] for curve in curves]
+    values, dates = [curve.values for curve in curves], [curve.dates for curve in curves]
+    found = find_differences([raw[:, i] for i in columns], values, np.array(dates), sample)
+    return [Curve(tuple(columns[j] for j in of), left, ranked(left, sample)) for of, left in found]
+
+
 def _levels(values: np.ndarray) -> Int[np.ndarray, " rows"]:
     return pd.factorize(values, sort=True, use_na_sentinel=False)[0]
 
 
 def _calendar(seconds: np.ndarray) -> list[Int[np.ndarray, " rows"]]:
-    """The hour, the weekday, the month of the year and the month, where they vary."""
+    """The hour, the weekday, the month of the year, the month and the year, where they vary."""
     months = np.nan_to_num(seconds).astype("datetime64[s]").astype("datetime64[M]").astype(int)
-    parts = (seconds // 3600 % 24, seconds // 86_400 % 7, months % 12, months)
+    parts = (seconds // 3600 % 24, seconds // 86_400 % 7, months % 12, months, months // 12)
     return [levels for levels in map(_levels, parts) if levels.max() > 1]
-
-
-def _standardised(values: np.ndarray, sample: np.ndarray) -> Float[np.ndarray, " rows"]:
-    seen = values[sample][~np.isnan(values[sample])].astype(np.float64)
-    if not len(seen) or not np.ptp(seen):
-        return np.zeros(len(values))
-    size = np.abs(seen).max()
-    seen /= size
-    return np.nan_to_num((values / size - seen.mean()) / seen.std())
-
-
-def _differences(curves: list[Curve], raw: np.ndarray, sample: np.ndarray) -> list[Curve]:
-    """What is left of a number beside one that nearly repeats it, and the time between dates."""
-    if len(curves) < 2:
-        return []
-    values = np.array([curve.values[sample] for curve in curves])
-    correlation = values @ values.T / len(sample)
-    dates = np.array([curve.dates for curve in curves])
-    closeness = np.triu(np.abs(correlation) + np.outer(dates, dates), 1)
-    pairs = sorted(zip(*np.nonzero(closeness > _CLOSE), strict=True), key=lambda p: -closeness[p])
-    found = []
-    for j, k in pairs[:_MOST_DIFFERENCES]:
-        sources = curves[j].sources + curves[k].sources
-        first, second = (raw[:, i] for i in sources)
-        if not (dates[j] and dates[k]):
-            both = np.where(np.isnan(first + second), np.nan, 1)
-            first, second = (_standardised(each * both, sample) * both for each in (first, second))
-            second *= np.nan_to_num(first * second)[sample].sum() / max(np.nansum(both[sample]), 1)
-            if np.nanmax(np.abs(first - second), initial=0) < 1e-9:
-                continue
-        left = _standardised(first - second, sample)
-        ranks = np.searchsorted(np.sort(left[sample]), left) / len(sample)
-        found.append(Curve(sources, left, ranks))
-    return found

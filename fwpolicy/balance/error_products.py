@@ -10,10 +10,13 @@ from itertools import permutations
 import numpy as np
 from jaxtyping import Float
 
-from fwpolicy.balance.search import Targets, find_basis
+from fwpolicy.balance.evidence import Targets
+from fwpolicy.balance.search import find_basis
 from fwpolicy.inference.balancing import gram
 from fwpolicy.study.response import Observations
 from fwpolicy.study.study import Study
+
+_CHEAPER = 3  # A column adds less variance here than it does to balanced weights.
 
 
 def estimate_error_products(
@@ -25,7 +28,9 @@ def estimate_error_products(
     bare = carried * (values - (weighted * values).sum(axis=0) / weighted.sum(axis=0).clip(1e-300))
     targets = (Targets(each[:, :1], each[:, 1:]) for each in (bare, carried * seen.residuals))
     smallest = (seen.received.T @ (seen.weights > 0).astype(float)).min()
-    basis = find_basis(study, next(targets), next(targets), smallest, labels=False).columns
+    basis = find_basis(
+        study, next(targets), next(targets), _CHEAPER * smallest, labels=False
+    ).columns
 
     folds = len(means)
     members = [np.flatnonzero(fold == j) for j in range(folds)]

@@ -1,4 +1,4 @@
-"""Blocks for what a smooth additive model misses: wiggles, cycles, products and surfaces."""
+"""Blocks for what a smooth additive model misses: wiggles, cycles and surfaces."""
 
 from functools import partial
 
@@ -6,14 +6,14 @@ import numpy as np
 from jaxtyping import Float
 from scipy.fft import rfft
 
-from fwpolicy.balance.blocks import Block, Family, Residuals, level_sums, listed, outer
+from fwpolicy.balance.blocks import Block, Family, Residuals, joined, level_sums, listed, outer
 from fwpolicy.balance.covariates import Covariates, Curve
 
 _BINS = 256
 _RESOLUTIONS = (4, 12, 36, 108)
 _ROWS_PER_WAVE = 20
-_GRID, _DATE_GRID, _OVERSAMPLING, _HARMONICS = 1024, 8192, 4, 3
-_MOST_MULTIPLIED = 256
+_GRID, _FINE_GRID, _OVERSAMPLING, _HARMONICS = 1024, 8192, 4, 3
+_FEW_CURVES = 32
 _SURFACE_WAVES, _MOST_SURFACE_TERMS = (3, 6, 10), 96
 
 
@@ -23,21 +23,21 @@ def waves(covariates: Covariates, residuals: Residuals) -> list[Family]:
     counts = [count for count in _RESOLUTIONS if count * _ROWS_PER_WAVE <= len(sample)]
     if not curves or not counts:
         return []
-    table = _cosines((np.arange(_BINS) + 0.5) / _BINS, range(1, counts[-1] + 1))
+    table = cosines((np.arange(_BINS) + 0.5) / _BINS, range(1, counts[-1] + 1))
     scores = []
     for curve in curves:
         bins = (curve.ranks[sample] * _BINS).astype(int).clip(0, _BINS - 1)
         scores.append(table.T @ level_sums(bins, _BINS, residuals) / np.sqrt(len(sample)))
     own = [
-        (Block(curve.sources, partial(_cosines, curve.ranks, range(1, count + 1))), z[:count])
+        (Block(curve.sources, partial(cosines, curve.ranks, range(1, count + 1))), z[:count])
         for curve, z in zip(curves, scores, strict=True)
         for count in counts
     ]
 
     def across(wave: int) -> np.ndarray:
-        return np.hstack([_cosines(curve.ranks, range(wave, wave + 1)) for curve in curves])
+        return np.hstack([cosines(curve.ranks, range(wave, wave + 1)) for curve in curves])
 
-    every = tuple(sorted({i for curve in curves for i in curve.sources}))
+    every = joined(curve.sources for curve in curves)
     slow = [(Block(every, partial(across, k + 1)), np.array(scores)[:, k]) for k in range(3)]
     return listed(own) + listed(slow)
 
@@ -46,7 +46,7 @@ def cycles(covariates: Covariates, residuals: Residuals) -> list[Family]:
     """The peaks of a periodogram on a number's own scale: a season, a weekday or a night shift."""
     sample, found, products, searched = covariates.sample, [], [], 0
     for curve in covariates.curves:
-        grid = _DATE_GRID if curve.dates else _GRID
+        grid = _FINE_GRID if curve.dates or len(covariates.curves) <= _FEW_CURVES else _GRID
         low, high = np.quantile(curve.values[sample[:5000]], [0.002, 0.998])
         if high <= low:
             continue
@@ -63,33 +63,9 @@ def cycles(covariates: Covariates, residuals: Residuals) -> list[Family]:
         return []
 
     def block(i: int) -> Block:
-        return Block(found[i][0].sources, partial(_cycle, *found[i]))
+        return Block(found[i][0].sources, partial(_cycle, *found[i]), companions=2 * _HARMONICS)
 
     return [Family(np.array(products), np.full(len(found), 2), block, searched)]
-
-
-def products(covariates: Covariates, residuals: Residuals) -> list[Family]:
-    """Two linear terms multiplied: each pair, one term with all the others, and all the pairs."""
-    lines, sources = covariates.lines[:, :_MOST_MULTIPLIED], covariates.line_sources
-    tested = lines[covariates.sample]
-    count = tested.shape[1]
-    if count < 2:
-        return []
-    squares = tested**2
-    size = np.sqrt(np.maximum(squares.T @ squares, len(tested) / 10))
-    z = np.stack([(tested.T * r) @ tested / size for r in residuals.T], axis=-1)
-    first, second = np.triu_indices(count)
-    every = tuple(sorted({i for each in sources[:count] for i in each}))
-
-    def pair(i: int) -> Block:
-        j, k = first[i], second[i]
-        return Block(sources[j] + sources[k], lambda: lines[:, [j]] * lines[:, [k]])
-
-    return [
-        Family(outer(z[first, second]), np.ones(len(first), int), pair),
-        *listed([(Block(every, partial(_times, lines, j)), z[j]) for j in range(count)]),
-        *listed([(Block(every, lambda: lines[:, first] * lines[:, second]), z[first, second])]),
-    ]
 
 
 def surfaces(covariates: Covariates, residuals: Residuals) -> list[Family]:
@@ -98,7 +74,7 @@ def surfaces(covariates: Covariates, residuals: Residuals) -> list[Family]:
     count = min(_SURFACE_WAVES[-1], _MOST_SURFACE_TERMS // max(len(curves), 1))
     if len(curves) < 2:
         return []
-    terms = np.hstack([_cosines(c.ranks[covariates.sample], range(1, count + 1)) for c in curves])
+    terms = np.hstack([cosines(c.ranks[covariates.sample], range(1, count + 1)) for c in curves])
     z = np.stack([(terms.T * r) @ terms for r in residuals.T], axis=-1) / np.sqrt(len(terms))
     first, second = np.triu_indices(len(curves), 1)
     each = outer(z.reshape(len(curves), count, len(curves), count, -1)[first, :, second])
@@ -107,10 +83,10 @@ def surfaces(covariates: Covariates, residuals: Residuals) -> list[Family]:
         pair = curves[first[i]], curves[second[i]]
 
         def build() -> np.ndarray:
-            one, other = (_cosines(curve.ranks, range(order + 1)) for curve in pair)
-            return (one[:, :, None] * other[:, None]).reshape(len(one), -1)
+            one, other = (cosines(curve.ranks, range(1, order + 1)) for curve in pair)
+            return np.hstack([(one[:, :, None] * other[:, None]).reshape(len(one), -1), one, other])
 
-        return Block(pair[0].sources + pair[1].sources, build)
+        return Block(pair[0].sources + pair[1].sources, build, companions=2 * order)
 
     return [
         Family(each[:, :k, :k].sum(axis=(1, 2)), np.full(len(first), k * k), partial(block, k))
@@ -118,7 +94,7 @@ def surfaces(covariates: Covariates, residuals: Residuals) -> list[Family]:
     ]
 
 
-def _cosines(ranks: np.ndarray, waves: range) -> Float[np.ndarray, "rows waves"]:
+def cosines(ranks: np.ndarray, waves: range) -> Float[np.ndarray, "rows waves"]:
     return 2**0.5 * np.cos(np.outer(np.pi * ranks.astype(np.float32), np.array(waves, np.float32)))
 
 
@@ -126,8 +102,4 @@ def _cycle(curve: Curve, frequency: float) -> Float[np.ndarray, "rows columns"]:
     """The cycle's first harmonics, and a drift that makes up for an error in its frequency."""
     turn = np.exp(2j * np.pi * frequency * np.outer(curve.values, range(1, _HARMONICS + 1)))
     turn = np.column_stack([turn, turn[:, 0] * curve.values.clip(-3, 3)])
-    return np.hstack([turn.real, turn.imag], dtype=np.float32)
-
-
-def _times(lines: np.ndarray, j: int) -> np.ndarray:
-    return lines * lines[:, [j]]
+    return turn.astype(np.complex64).view(np.float32)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Float
 
+from fwpolicy.balance.evidence import Targets
 from fwpolicy.balance.refit import refit_chance
-from fwpolicy.balance.search import Basis, Targets, find_basis
+from fwpolicy.balance.search import Basis, find_basis
 from fwpolicy.nuisance import positivity
 from fwpolicy.nuisance.fitter import Fitter, Learner
 from fwpolicy.nuisance.folds import deal
@@ -14,6 +15,8 @@ from fwpolicy.study.cluster_labels import design_effect, find_cluster_labels, mi
 from fwpolicy.study.study import Study
 
 ByArm = Float[np.ndarray, "rows arms"]
+
+_FEWEST_MISSING = 10  # Whatever singles out fewer rows would seem to explain them.
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,7 @@ def find_confounders(assignment: Assignment, means: dict[str, ByArm]) -> Basis:
             designs.append((given - mean, given - assignment.propensity[:, arm]))
     smallest = np.inf
     for name, response in study.responses.items():
-        if name in assignment.observed:
+        if np.count_nonzero(study.weights * ~response.observed) >= _FEWEST_MISSING:
             seen, model = response.observed * 1.0, assignment.observed[name][rows, study.arm]
             designs.append((_centred(study, seen), seen - model))
         elif study.propensity is not None:
@@ -93,6 +96,8 @@ def find_confounders(assignment: Assignment, means: dict[str, ByArm]) -> Basis:
         values, model = response.values, means[name][rows, study.arm]
         responses.append((_centred(study, values), np.nan_to_num(values - model)))
         smallest = min(smallest, _smallest_arm(study, study.weights * response.observed))
+    if not designs:
+        return Basis(np.ones((study.rows, 1), np.float32))
     bare, missed = (
         Targets(*(np.column_stack([pair[k] for pair in kind]) for kind in (designs, responses)))
         for k in (0, 1)
