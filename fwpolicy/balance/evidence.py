@@ -40,8 +40,8 @@ class Candidate:
     width: int
     merit: float
     """The sum of squares less twice the degrees of freedom, as in Akaike's criterion."""
-    only_response: bool
-    """Whether it follows a response more closely than any mix with the design."""
+    aligned: float
+    """The evidence that it moves the design and a response in step, which is what biases."""
     design: float
     """The evidence that it predicts the design."""
     needed: float
@@ -84,7 +84,7 @@ def find_unexplained(
         return Unexplained(left, mixes, design, response)
     cluster = np.unique(clusters[sample], return_inverse=True)[1]
     sizes = np.bincount(cluster).astype(np.float32)[:, None]
-    sums = blocks.level_sums(cluster, len(sizes), left)
+    sums = level_sums(cluster, len(sizes), left)
     within = _unit(left - (sums / sizes)[cluster])
     whole = left / np.sqrt(((sums**2).sum(axis=0) / len(left)).clip(1))
     both = np.hstack([within, whole])
@@ -105,8 +105,8 @@ def screen(family: Family, left: Unexplained, significance: float | None) -> Ite
         block, design = family.block(i), np.where(left.design, z[i], -np.inf)
         two = mixes[:, [z[i].argmax(), design.argmax()]]
         width = int(sizes[i, 0]) + block.companions
-        alone = left.response[z[i].argmax()]
-        yield Candidate(block, width, merit[i], alone, design.max(), needed, clear, two)
+        aligned = _alignment(family.products[i], sizes[i, 0], left)
+        yield Candidate(block, width, merit[i], aligned, design.max(), needed, clear, two)
 
 
 def robust_score(
@@ -125,6 +125,16 @@ def robust_score(
         return 0.0
     squares = np.square(terms.sum(axis=0, dtype=float)).sum() * max(1 - used / len(terms), 0)
     return float(_normal(squares / own.sum(), 2 * own.sum() ** 2 / variance))
+
+
+def _alignment(
+    products: Float[np.ndarray, "targets targets"], size: int, left: Unexplained
+) -> float:
+    mixed = left.mixes.T @ products @ left.mixes
+    variance = np.add.outer(mixed.diagonal(), mixed.diagonal()) - size
+    return float(
+        (np.abs(mixed) / np.sqrt(variance.clip(size)))[left.design][:, left.response].max()
+    )
 
 
 def _normal(ratio: np.ndarray, degrees: np.ndarray) -> np.ndarray:

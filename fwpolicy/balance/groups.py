@@ -44,7 +44,7 @@ def all_levels(
     short = [each for each in partitions if each.count <= _SHORT]
     for each in levels(short, sample, residuals):
         # A list that is already balanced would add degrees of freedom and no evidence.
-        left = np.flatnonzero(np.einsum("btt->b", each.products) > 1e-3)
+        left = np.flatnonzero(np.einsum("btt->b", each.products) > 1e-3).tolist()
         if len(left) > 1:
             pooled = _side_by_side([each.block(i) for i in left])
             products = each.products[left].sum(axis=0, keepdims=True)

@@ -145,7 +145,7 @@ class _Search:
 
     def _wanted(self, each: Candidate) -> bool:
         """A block that may not confound must earn the variance that its columns add."""
-        faint = each.only_response and each.merit < 0
+        faint = each.aligned < _SUGGESTIVE and each.merit < 0
         return each.design > _SUGGESTIVE or self._has_room(each, _FREE if faint else _AFFORDABLE)
 
     def _fits(self, each: Candidate) -> bool:
