@@ -75,5 +75,5 @@ def test_the_basis_spans_a_confounder(design):
 def test_many_levels_that_faintly_predict_only_the_response_are_left_out():
     rng = np.random.default_rng(0)
     level = rng.permutation(ROWS) // 10
-    X = pd.DataFrame({"level": level, "age": rng.standard_normal(ROWS)})
+    X = pd.DataFrame({"level": pd.Categorical(level), "age": rng.standard_normal(ROWS)})
     assert search(X, X.age, rng, 0.25 * rng.standard_normal(300)[level]).columns.shape[1] < 30
