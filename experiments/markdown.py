@@ -1,8 +1,6 @@
 """Markdown tables and pages."""
 
-import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import pandas as pd
 
@@ -33,12 +31,3 @@ def verdict(what: str, flags: dict[str, pd.Series]) -> str:
     excess = too_many_breaches({name: each.astype(bool) for name, each in flags.items()})
     where = ", ".join(["pooled"] * excess.pooled + excess.scenarios) or "nowhere"
     return f"{what} significantly above 5% (pooled, or alone after Holm's adjustment): {where}."
-
-
-def refresh_manual(out: Path, name: str, measured: str) -> None:
-    """Put a study's table between the markers of its page, where `out` has docs/ beside it."""
-    manual = out.parent / "docs" / f"{name}.md"
-    if manual.exists():
-        before, _, after = re.split("<!-- /?measured -->", manual.read_text(encoding="utf-8"))
-        text = f"{before}<!-- measured -->\n\n{measured}\n\n<!-- /measured -->{after}"
-        manual.write_text(text, encoding="utf-8")

@@ -184,18 +184,38 @@ _DOSES = {
     ),
 }
 
+
+def _modified(x: Floats) -> Floats:
+    """Forty columns each move the effect a little, and the two arms in opposite ways."""
+    effect = 1.2 * x[:, 1:].sum(axis=1) / np.sqrt(40)
+    return expit(by_arm(-effect / 2, effect + 0.8 + 0.5 * x[:, 0]))
+
+
+# For `fit_no_harm`. The harm is the bound u on the share hurt.
+_NO_HARM = {
+    "many_modifiers": Scenario(
+        n=2000,
+        max_harm=0.08,
+        covariates=ndtri,
+        dimensions=41,
+        propensity=lambda x: 0.5,
+        outcome=_modified,
+        adverse=lambda x: by_arm(0, _modified(x)[:, 0] * (1 - _modified(x)[:, 1])),
+    )
+}
+
 # `wrong_model` is hard only through its analysis, with learners that ignore the covariates.
 _HARD = HARD_CASES | {"wrong_model": BENCHMARKS["binary"]}
 
-SCENARIOS: dict[str, Scenario] = (
-    datasets.SCENARIOS | _HARD | _TUNING | UNSEEN_SCENARIOS | _NULL | _DOSES | _WEAK | REGISTRIES
-)
+SCENARIOS: dict[str, Scenario] = datasets.SCENARIOS | _HARD | _TUNING | UNSEEN_SCENARIOS
+SCENARIOS |= _NULL | _DOSES | _WEAK | REGISTRIES | _NO_HARM
 
 MAIN = tuple(BENCHMARKS)
 HARD = tuple(_HARD)
 TUNING = tuple(_TUNING)
 UNSEEN = tuple(UNSEEN_SCENARIOS)
 NULL = tuple(_NULL)
+NO_HARM = tuple(_NO_HARM)
 WEAK = tuple(_WEAK)
 CONFOUNDED = tuple(REGISTRIES)
 DOSES = ("ivf_doses", *_DOSES)

@@ -7,8 +7,7 @@ import pandas as pd
 
 from experiments import runner
 from experiments.guarantee import tables, tasks
-from experiments.markdown import refresh_manual
-from experiments.scenarios import HARD, MAIN, NULL, TUNING, UNSEEN
+from experiments.scenarios import CONFOUNDED, HARD, MAIN, NO_HARM, NULL, TUNING, UNSEEN, WEAK
 
 _PAGE = """# The guarantee, measured
 
@@ -23,8 +22,8 @@ terms. Standard errors are in brackets after shares.
 
 ## Beside EconML, and with one step taken out
 
-Each cell is the mean share, then the number of breaches. "No Frank-Wolfe" thresholds the learners'
-own contrasts, which have no correction either.
+Each cell is the mean share, then the number of breaches. The steps are taken out of the sharp rule.
+"No Frank-Wolfe" thresholds the learners' own contrasts, which have no correction either.
 
 {main}
 
@@ -43,8 +42,8 @@ Learners that ignore the covariates, with a known propensity: without → with t
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--draws", type=int, default=400, help="a quarter for tuning and unseen")
-    parser.add_argument("--compared", type=int, default=40, help="a quarter for tuning and unseen")
+    parser.add_argument("--draws", type=int, default=200, help="a quarter from the registries on")
+    parser.add_argument("--compared", type=int, default=20, help="a quarter for tuning and unseen")
     parser.add_argument("--no-econml", action="store_true")
     parser.add_argument("--out", type=Path, default=Path("paper_figures"))
     given = parser.parse_args()
@@ -54,21 +53,21 @@ def main() -> None:
 
     own = TUNING + UNSEEN
     few, fewer = (range(given.compared // part) for part in (1, 4))
-    jobs = runner.draws(MAIN + HARD + NULL, range(given.draws))
-    draws = run("guarantee", tasks.default, jobs + runner.draws(own, range(given.draws // 4)))
+    jobs = runner.draws(MAIN + WEAK + HARD + NULL + NO_HARM, range(given.draws))
+    jobs += runner.draws(CONFOUNDED + own, range(given.draws // 4))
+    draws = run("guarantee", tasks.default, jobs)
     variants = run("variants", tasks.variants, runner.draws(MAIN, few))
     wrong = run("correction", tasks.correction, runner.draws(("linear", "poster", "binary"), few))
-    compared = pd.concat([variants, run("guarantee", tasks.default, runner.draws(own, fewer))])
+    jobs = runner.draws(MAIN, few) + runner.draws(own, fewer)
+    compared = pd.concat([run("guarantee", tasks.default, jobs), variants])
     if not given.no_econml:
         from experiments import econml_pipeline
 
-        jobs = runner.draws(MAIN, few) + runner.draws(own, fewer)
         peer = run("econml", econml_pipeline.task, jobs).assign(method="EconML")
         compared = pd.concat([compared, peer])
 
-    measured = tables.guarantee(draws)
     page = _PAGE.format(
-        guarantee=measured,
+        guarantee=tables.guarantee(draws),
         main=tables.comparison(compared[compared.scenario.isin(MAIN)]),
         others=tables.comparison(compared[compared.scenario.isin(own)]),
         correction=tables.correction(wrong, variants),
@@ -76,7 +75,6 @@ def main() -> None:
     given.out.mkdir(parents=True, exist_ok=True)
     (given.out / "guarantee.md").write_text(page, encoding="utf-8")
     tables.figure(draws, compared).savefig(given.out / "guarantee.png", dpi=100)
-    refresh_manual(given.out, "guarantee", measured)
     print(page)
 
 

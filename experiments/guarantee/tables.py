@@ -7,32 +7,50 @@ from scipy.stats import binomtest
 
 from experiments import truth
 from experiments.markdown import count, mean, table, verdict
-from experiments.scenarios import HARD, MAIN, NULL, TUNING, UNSEEN
+from experiments.scenarios import CONFOUNDED, HARD, MAIN, NO_HARM, NULL, TUNING, UNSEEN, WEAK
 
-GROUPS = {"main": MAIN, "hard": HARD, "no effect": NULL, "tuning": TUNING, "unseen": UNSEEN}
-VARIANTS = ("fit", "EconML", "no correction", "no Frank-Wolfe", "no margin", "unconstrained")
+GROUPS = {
+    "main": MAIN,
+    "weak": WEAK,
+    "hard": HARD,
+    "no effect": NULL,
+    "no harm": NO_HARM,
+    "registry": CONFOUNDED,
+    "tuning": TUNING,
+    "unseen": UNSEEN,
+}
+VARIANTS = (
+    *("fit", "EconML", "sharp rule"),
+    *("no correction", "no Frank-Wolfe", "no margin", "unconstrained"),
+)
+_BESIDE = ("sharp", "lottery")
+_WITH_REFERENCE = ("main", "weak", "registry", "tuning", "unseen")
 
 
 def guarantee(draws: pd.DataFrame) -> str:
+    """Breaches and misses are counted among all draws, certified or not."""
     rows, pooled = [], []
     columns = {"breach": "Breaches", "gain_missed": "Misses of `gain.lower`"}
+
+    def cells(group: str, *names: str) -> list[str]:
+        each = draws[draws.scenario.isin(names)]
+        shares = [mean(each.share), *(f"{each[f'{c}_share'].mean():.3f}" for c in _BESIDE), "-"]
+        if group in _WITH_REFERENCE:
+            shares[-1] = f"{np.mean([truth.reference_limit(name) for name in names]):.3f}"
+        counts = [f"{each.certified.mean():.0%}", *(count(each[c]) for c in columns)]
+        return [*(["-"] * len(shares) if group == "no effect" else shares), *counts]
+
     for group, names in GROUPS.items():
         for name in names:
-            each = draws[draws.scenario == name]
-            share = mean(each.share) if group != "no effect" else "-"
-            reference = f"{truth.reference_limit(name):.3f}" if group in _WITH_REFERENCE else "-"
-            rows.append([group, f"`{name}`", share, reference, *(count(each[c]) for c in columns)])
-        every = draws[draws.scenario.isin(names)]
-        pooled.append([group, "pooled", "", "", *(count(every[c]) for c in columns)])
+            rows.append([group, f"`{name}`", *cells(group, name)])
+        if len(names) > 1:
+            pooled.append([group, "pooled", *cells(group, *names)])
     verdicts = [
         verdict(what, dict(iter(draws.groupby("scenario")[column])))
         for column, what in columns.items()
     ]
-    header = ["group", "scenario", "share", "reference", "breaches", "`gain.lower` misses"]
-    return "\n\n".join([table(header, rows + pooled), *verdicts])
-
-
-_WITH_REFERENCE = ("main", "tuning", "unseen")
+    header = ["group", "scenario", "share", *_BESIDE, "reference", "certified", "breaches"]
+    return "\n\n".join([table([*header, "`gain.lower` misses"], rows + pooled), *verdicts])
 
 
 def comparison(draws: pd.DataFrame) -> str:
@@ -61,30 +79,32 @@ def correction(wrong: pd.DataFrame, good: pd.DataFrame) -> str:
         ]
         rows.append([f"`{name}`", len(on), *cells])
     header = ["scenario", "draws", "bias in R", "bias in S", "share"]
-    cost = _paired(good, "fit", "no correction")
+    cost = _paired(good, "sharp rule", "no correction")
     return (
         f"{table(header, rows)}\n\nWith the default learners, the correction changes the share by "
-        f"{cost} over the {len(good[good.method == 'fit'])} main draws."
+        f"{cost} over the {len(good[good.method == 'sharp rule'])} main draws."
     )
 
 
 def figure(draws: pd.DataFrame, compared: pd.DataFrame) -> Figure:
-    picture = Figure(figsize=(11, 7.5), layout="constrained")
-    shares, breaches = picture.subplots(1, 2, sharey=True)
     names = [name for group in GROUPS.values() for name in group]
+    picture = Figure(figsize=(11, 1.2 + 0.21 * len(names)), layout="constrained")
+    shares, breaches = picture.subplots(1, 2, sharey=True)
     position = {name: i for i, name in enumerate(names)}
-    means = compared.groupby(["method", "scenario"]).share.mean()
-    ranked = [name for name in names if name in means["fit"]]
-    at = [position[name] for name in ranked]
+    means = draws.groupby("scenario").mean(numeric_only=True).reindex(names)
+    ranked = [name for group in _WITH_REFERENCE for name in GROUPS[group]]
     limits = [truth.reference_limit(name) for name in ranked]
-    shares.plot(limits, at, "|", color="black", markersize=14, label="reference limit")
-    for method, style in (("fit", "o"), ("EconML", "s")):
-        if method in means:
-            shares.plot(means[method].reindex(ranked), at, style, label=method)
-    shares.set(xlabel="Share of the best gain", title="Gain, on the same draws")
+    at = [position[name] for name in ranked]
+    shares.plot(limits, at, "|", color="black", markersize=11, label="reference limit")
+    shares.plot(means.share, range(len(names)), "o", label="fit")
+    shares.plot(means.lottery_share, range(len(names)), "x", color="grey", label="best lottery")
+    peer = compared[compared.method == "EconML"].groupby("scenario").share.mean()
+    if len(peer):
+        shares.plot(peer.reindex(names), range(len(names)), "s", markersize=5, label="EconML")
+    shares.set(xlabel="Share of the best gain", title="Gain")
     shares.set_yticks(range(len(names)), names)
-    shares.invert_yaxis()
-    shares.legend(loc="center left")
+    shares.set_ylim(len(names) - 0.5, -0.5)
+    picture.legend(loc="outside lower center", ncols=4)
     for name, each in draws.groupby("scenario"):
         interval = binomtest(int(each.breach.sum()), len(each)).proportion_ci()
         breaches.plot(100 * np.array(interval), [position[str(name)]] * 2, color="C0")

@@ -10,29 +10,39 @@ import fwpolicy as fw
 from experiments import truth
 from experiments.composed import Composed
 from experiments.runner import Rows
-from experiments.scenarios import SCENARIOS
+from experiments.scenarios import NO_HARM, SCENARIOS
 from fwpolicy import steps
 
 SCORED_ROWS = 2**14
 
 
 def default(scenario: str, seed: int) -> Rows:
-    """`fit` at its defaults, but for the learners that "wrong_model" calls for."""
+    """`fit` at its defaults, but for the learners that "wrong_model" calls for.
+
+    Beside it stand the sharp rule and the best lottery, certified on the same scores.
+    """
     study = SCENARIOS[scenario].draw(seed=seed)
-    result = fw.fit(
-        study.X,
-        treatment=study.treatment,
-        outcome=study.outcome,
-        adverse=study.adverse,
-        max_harm=study.max_harm,
-        learners=_learners(scenario),
-        seed=seed,
-    )
-    return [_shipped("fit", scenario, result.policy, result)]
+    given = {name: getattr(study, name) for name in ("treatment", "outcome", "max_harm")}
+    given |= {"learners": _learners(scenario), "seed": seed}
+    if scenario in NO_HARM:
+        result = fw.fit_no_harm(study.X, **given)
+    else:
+        result = fw.fit(study.X, adverse=study.adverse, **given)
+    fitted, everyone = result.fitted, result.everyone[0]
+    sharp = steps.SharpPath(fitted.study, fitted.path.encoder, fitted.path.rankings, fitted.problem)
+    position = steps.certify(sharp, fitted.scores, fitted.problem).position
+    sharp_chances = sharp.rule(position).chances(_fresh_features(scenario, sharp))
+    (bound,) = (everyone[name].upper for name in result.limits)
+    lottery = (everyone["gain"].estimate > 0) * study.max_harm / max(bound, study.max_harm)
+    beside = {
+        "sharp_share": _scored("", scenario, sharp_chances)["share"],
+        "lottery_share": truth.score(scenario, np.full(SCORED_ROWS, lottery)).share,
+    }
+    return [_shipped("fit", scenario, result.policy, result) | beside]
 
 
 def variants(scenario: str, seed: int) -> Rows:
-    """`fit` with one step taken out at a time. All share its folds and its nuisances."""
+    """The sharp rule with one step taken out at a time. All share its folds and its nuisances."""
     fits = Composed(SCENARIOS[scenario].draw(seed=seed), learners=_learners(scenario), seed=seed)
     path = fits.sharp()
     fresh = _fresh_features(scenario, path)
@@ -41,7 +51,7 @@ def variants(scenario: str, seed: int) -> Rows:
     plug_in = path.policies(positions)(np.arange(len(harm)))[0][..., 0] @ harm / len(harm)
     affordable = positions[plug_in <= fits.problem.maxima["adverse"]][-1]
     return [
-        _certified("fit", scenario, fits, path),
+        _certified("sharp rule", scenario, fits, path),
         _certified("no correction", scenario, fits, fits.sharp("none")),
         _scored("no Frank-Wolfe", scenario, _thresholded(fits, fresh)),
         _scored("no margin", scenario, path.rule(affordable).chances(fresh)),
@@ -93,6 +103,7 @@ def _shipped(
 ) -> dict[str, Any]:
     row = _scored(method, scenario, policy.rule.chances(_fresh_features(scenario, policy)))
     return row | {
+        "certified": found.certified,
         "gain_missed": bool(found.gain.lower > row["gain"] + 1e-12),
         "gain_estimate": found.gain.estimate,
         "gain_lower": found.gain.lower,

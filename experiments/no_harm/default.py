@@ -22,7 +22,7 @@ def run_default(name: str, seed: int) -> Rows:
         rho = REWARDS[objective]
         problem = steps.read_no_harm_problem(study, max_harm=drawn.max_harm, cost=cost, rho=rho)
         contrasts = steps.correct_contrasts(study, nuisances, problem, seed=seed)
-        path = steps.sharp_path(study, contrasts, problem)
+        path = steps.soft_path(study, contrasts, problem, seed=seed)
         certificate = steps.certify(path, steps.score_study(study, nuisances, problem), problem)
         chance = path.policy(certificate.position).predict_proba(drawn.X)[:, 1]
         labels = {"estimator": "aipw", "objective": objective, "cost": cost, "method": method}

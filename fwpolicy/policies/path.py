@@ -50,6 +50,14 @@ class PolicyPath(OrderedPolicies):
         return chances, np.zeros_like(chances) if optimism is None else optimism
 
 
+def optimism_sign(fold: np.ndarray, left_out: int, folds: int) -> Float[np.ndarray, "rows 1"]:
+    """How a fold's rule counts in the optimism of a rule that saw every row.
+
+    On each row, that is the one rule that never saw it less the mean of those that did.
+    """
+    return np.where(fold[:, None] == left_out, 1, -1 / (folds - 1))
+
+
 def mean_distance(
     chances: Float[np.ndarray, "rules rows treated_arms"], weights: Float[np.ndarray, " rows"]
 ) -> float:

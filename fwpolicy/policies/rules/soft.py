@@ -1,4 +1,4 @@
-"""The soft rule that is shipped: the mean of the folds' ramps."""
+"""The soft rule: a chance that rises with ψ, and a lot that a person's values fix."""
 
 from dataclasses import dataclass
 
@@ -25,22 +25,19 @@ def ramp(scores: Float[np.ndarray, "... treated_arms rows"]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class SoftRule:
-    """Each member gives the scores of two ramps, which count with their `shares`.
+    """`scores` gives those of two ramps, which count with their `shares`.
 
     `ties` holds the hashes of the rows that many of the study's people share.
     """
 
-    members: tuple[AtomExpansion, ...]
-    shares: Float[np.ndarray, "members 2"]
+    scores: AtomExpansion
+    shares: Float[np.ndarray, " 2"]
     seed: int
     ties: UInt64[np.ndarray, " ties"]
 
     def chances(self, features: np.ndarray) -> Float[np.ndarray, "rows treated_arms"]:
-        total = sum(
-            np.tensordot(shares, ramp(member(features).transpose(1, 2, 0)), 1)
-            for member, shares in zip(self.members, self.shares, strict=True)
-        )
-        return np.round(total, 10).T
+        ramps = ramp(self.scores(features).transpose(1, 2, 0))
+        return np.tensordot(self.shares, ramps, 1).round(10).T
 
     def lots(self, features: np.ndarray) -> Float[np.ndarray, " rows"]:
         """A uniform number that the seed and a row's values fix, or NaN where rows tie in numbers.

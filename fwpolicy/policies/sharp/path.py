@@ -7,7 +7,7 @@ from jaxtyping import Float
 
 from fwpolicy.inference.measure import Chances, Policies
 from fwpolicy.policies.contrasts import Contrasts
-from fwpolicy.policies.path import PolicyPath, mean_distance, policy_features
+from fwpolicy.policies.path import PolicyPath, mean_distance, optimism_sign, policy_features
 from fwpolicy.policies.prices import (
     CEILING,
     find_budgets,
@@ -54,8 +54,7 @@ class SharpPath(PolicyPath):
     """The rule that is shipped, which averages the folds' rankings, beside each fold's own.
 
     The shipped rule saw every row, so it looks too good on them. The folds' rules show by how
-    much: compare, on each row, the one rule that never saw it with the mean of those that did.
-    `policies` hands that difference on as the optimism.
+    much, which `policies` hands on as the optimism.
     """
 
     def __init__(
@@ -85,7 +84,7 @@ class SharpPath(PolicyPath):
             chances = self.shipped.switches[rows].chances(shipped_cuts)
             optimism = np.zeros_like(chances)
             for j, (ray, cuts) in enumerate(zip(self.by_fold, fold_cuts, strict=True)):
-                sign = np.where(self.rankings.fold[rows, None] == j, 1, -1 / (len(fold_cuts) - 1))
+                sign = optimism_sign(self.rankings.fold[rows], j, len(fold_cuts))
                 optimism += sign * ray.switches[rows].chances(cuts)
             return chances, optimism * treats_anyone
 

@@ -137,7 +137,7 @@ class ChosenPath(PolicyPath):
 
     def __init__(self, splits: _Splits, problem: Problem) -> None:
         self.splits, self.study, self.encoder = splits, splits.study, splits.encoder
-        self.chosen = _choose(splits, problem)
+        self.rankings, self.chosen = splits.rankings[0], _choose(splits, problem)
 
     def for_problem(self, problem: Problem) -> "ChosenPath":
         return ChosenPath(self.splits, problem)

@@ -7,8 +7,9 @@ import numpy as np
 from jaxtyping import Float
 
 from fwpolicy.inference.measure import Chances, Policies
-from fwpolicy.policies.path import PolicyPath, mean_distance
+from fwpolicy.policies.path import PolicyPath, mean_distance, optimism_sign
 from fwpolicy.policies.rankings import Rankings
+from fwpolicy.policies.rules.expansion import average
 from fwpolicy.policies.rules.soft import SoftRule
 from fwpolicy.policies.soft.plug_in import PlugIn
 from fwpolicy.policies.soft.ramps import Ramps
@@ -21,11 +22,11 @@ _STEPS = 40
 
 
 class SoftPath(PolicyPath):
-    """The mean of the members' rules. A member is one training fold of one split.
+    """The rule that is shipped, on the mean of all the folds' rankings, beside each fold's own.
 
-    Each member solves for a few rising budgets, its knots, and mixes neighbouring ones between
-    them. Members are lined up by how far their arms' shares have moved. Each row is judged by the
-    members that never saw it, whose mean harm is that of the mean rule.
+    These are the members, the shipped one first. Each solves for a few rising budgets, its knots,
+    and mixes neighbouring ones between them. They are lined up by how far their arms' shares have
+    moved, and the folds' rules give the optimism of the shipped one.
     """
 
     def __init__(
@@ -38,7 +39,7 @@ class SoftPath(PolicyPath):
         seed: int,
     ) -> None:
         self.study, self.encoder, self.splits, self.seed = study, encoder, splits, seed
-        self.plug_in = PlugIn.of(study, splits, confidence)
+        self.plug_in = PlugIn.of(study, splits, confidence).after_pooled()
         solved = self.plug_in.solve(self.plug_in.knots(problem))
         self.ramps = Ramps(
             np.pad(solved.mix, ((0, 0), (1, 0), (0, 0))),
@@ -49,8 +50,6 @@ class SoftPath(PolicyPath):
         shares = self.at_knots @ self.plug_in.weights
         moved = np.abs(np.diff(shares, axis=1, prepend=0)).sum(axis=-1)
         self.reached = moved.cumsum(axis=1)
-        sizes = np.concatenate([np.bincount(split.fold, study.weights) for split in splits])
-        self.sizes = sizes / sizes.sum()
 
     @property
     def positions(self) -> np.ndarray:
@@ -59,45 +58,42 @@ class SoftPath(PolicyPath):
 
     def policies(self, positions: np.ndarray) -> Policies:
         mixtures = self._mixtures(positions)
-        members = [(split, j) for split in self.splits for j in range(len(split.values))]
+
+        def member(m: int, values: np.ndarray) -> Chances:
+            knots = self.ramps[m : m + 1].chances(values.transpose(1, 2, 0)[None])[0]
+            return np.tensordot(mixtures[m], knots, 1).swapaxes(1, 2)
 
         def at(rows: np.ndarray) -> tuple[Chances, Chances]:
-            mean, held_out = np.zeros((2, len(positions), len(self.study.arms) - 1, len(rows)))
-            for m, (split, j) in enumerate(members):
-                values = split.values[j, rows].transpose(1, 2, 0)
-                knots = self.ramps[m : m + 1].chances(values[None])[0]
-                own = split.fold[rows] == j
-                mean += np.tensordot(self.sizes[m] * mixtures[m], knots, 1)
-                held_out[..., own] += np.tensordot(mixtures[m], knots[..., own], 1)
-            return mean.swapaxes(1, 2), (held_out / len(self.splits) - mean).swapaxes(1, 2)
+            values = np.stack([split.values[:, rows] for split in self.splits])
+            chances, folds = member(0, values.mean(axis=(0, 1))), values.shape[1]
+            optimism = np.zeros_like(chances)
+            for s, j in np.ndindex(values.shape[:2]):
+                sign = optimism_sign(self.splits[s].fold[rows], j, folds)
+                optimism += sign * member(1 + s * folds + j, values[s, j])
+            return chances, optimism / len(values)
 
         return at
 
     def rule(self, position: float) -> SoftRule:
+        mixture = self._mixtures(np.array([position]))[0, 0]
+        knots = np.argsort(-mixture, kind="stable")[:2]
         functions = [function for split in self.splits for function in split.functions]
-        mixtures, members = self._mixtures(np.array([position]))[:, 0], []
-        knots = np.argsort(-mixtures, axis=1, kind="stable")[:, :2]
-        for m, function in enumerate(functions):
-            scores = function.mixed(self.ramps.mix[m, knots[m]])
-            offsets = scores.offsets + self.ramps.offset[m, knots[m], None]
-            members.append(replace(scores, offsets=offsets))
-        shares = np.take_along_axis(mixtures, knots, axis=1) * self.sizes[:, None]
-        return SoftRule(tuple(members), shares, self.seed, find_ties(self.study, self.encoder).keys)
+        scores = average(functions).mixed(self.ramps.mix[0, knots])
+        scores = replace(scores, offsets=scores.offsets + self.ramps.offset[0, knots, None])
+        return SoftRule(scores, mixture[knots], self.seed, find_ties(self.study, self.encoder).keys)
 
     def promises_gain(self, position: float) -> bool:
         """Whether the models expect any gain. Near the start, saving harm can outweigh it."""
-        gains = (self.by_member(position) * self.plug_in.values[:, 0]).sum(axis=1)
-        return bool(self.sizes @ gains @ self.plug_in.weights > 0)
+        gains = (self._on_sample(position)[0] * self.plug_in.values[0, 0]).sum(axis=0)
+        return bool(gains @ self.plug_in.weights > 0)
 
     def prices(self, position: float) -> Float[np.ndarray, " limits"]:
-        mixtures = self._mixtures(np.array([position]))
-        return np.median((mixtures @ self.ramps.prices)[:, 0], axis=0)
+        return self._mixtures(np.array([position]))[0, 0] @ self.ramps.prices[0]
 
     def disagreement(self, position: float) -> float:
-        return mean_distance(self.by_member(position).swapaxes(1, 2), self.plug_in.weights)
+        return mean_distance(self._on_sample(position)[1:].swapaxes(1, 2), self.plug_in.weights)
 
-    def by_member(self, position: float) -> Float[np.ndarray, "members treated_arms sample"]:
-        """Each member's chances, on a sample of the rows."""
+    def _on_sample(self, position: float) -> Float[np.ndarray, "members treated_arms sample"]:
         return np.einsum("mk,mkai->mai", self._mixtures(np.array([position]))[:, 0], self.at_knots)
 
     def _mixtures(self, positions: np.ndarray) -> Float[np.ndarray, "members positions knots"]:

@@ -54,6 +54,12 @@ class PlugIn:
         )
         return replace(self, values=values, charged=charged, margins=margins)
 
+    def after_pooled(self) -> "PlugIn":
+        """With the members' mean as one more, in front."""
+        pooled, names = self.pooled(), ("values", "charged", "margins")
+        joined = {n: np.concatenate([getattr(pooled, n), getattr(self, n)]) for n in names}
+        return replace(self, **joined)
+
     def expected(
         self, chances: Float[np.ndarray, "members policies treated_arms rows"]
     ) -> Float[np.ndarray, "members policies criteria"]:
