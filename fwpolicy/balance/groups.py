@@ -91,14 +91,13 @@ def slopes(covariates: Covariates, residuals: Residuals) -> Iterator[Family]:
     products, counts = [], []
     for partition in partitions:
         level = partition.levels[sample]
-        sizes, sums, spread = _by_level(level, residuals)
+        sizes, sums, spread = _by_level(level, residuals, centred=True)
         first, second, *crossed = (level_sums(level, len(sizes), each) for each in terms)
         means = first / sizes.clip(1)[:, None]
         squares = second - first * means
         varies = squares > 1e-3 * (second + 1)
         z = np.stack(crossed, axis=-1) - means[..., None] * sums[:, None]
         z *= (varies / np.sqrt(squares.clip(1e-3)))[..., None] / spread
-        z *= np.sqrt(1 - 1 / sizes.clip(1))[:, None, None]
         products.append(z.transpose(1, 2, 0) @ z.transpose(1, 0, 2))
         counts.append(varies.sum(axis=0))
 
@@ -125,12 +124,19 @@ def _side_by_side(blocks: list[Block]) -> Block:
     return Block(sources, lambda: np.hstack([each.build() for each in blocks]))
 
 
-def _by_level(level: np.ndarray, residuals: Residuals) -> tuple[np.ndarray, ...]:
-    """Sizes, sums, and how much more the residuals vary in a typical level than overall."""
+def _by_level(
+    level: np.ndarray, residuals: Residuals, centred: bool = False
+) -> tuple[np.ndarray, ...]:
+    """Sizes, sums, and how much more the residuals vary in a typical level than overall.
+
+    They vary about 0, or about the level's own mean if `centred`.
+    """
     sizes = np.bincount(level)
     both = level_sums(level, len(sizes), np.hstack([residuals, residuals**2]))
     sums, squares = np.hsplit(both, 2)
-    typical = (squares[sizes > 0] / sizes[sizes > 0, None]).mean(axis=0)
+    squares = squares - centred * sums**2 / sizes.clip(1)[:, None]
+    degrees = sizes - centred
+    typical = (squares[degrees > 0] / degrees[degrees > 0, None]).mean(axis=0)
     return sizes, sums, np.sqrt(typical.clip(1))
 
 

@@ -90,7 +90,9 @@ def find_confounders(assignment: Assignment, means: dict[str, ByArm]) -> Basis:
     for name, response in study.responses.items():
         if np.count_nonzero(study.weights * ~response.observed) >= _FEWEST_MISSING:
             seen, model = response.observed * 1.0, assignment.observed[name][rows, study.arm]
-            designs.append((_centred(study, seen), seen - model))
+            # What makes people leave one arm can keep them in another, and cancel overall.
+            contrasts = [(study.arm == arm) - np.mean(study.arm == arm) for arm in _modelled(study)]
+            designs += [(c * _centred(study, seen), c * (seen - model)) for c in (1, *contrasts)]
         elif study.propensity is not None:
             continue
         values, model = response.values, means[name][rows, study.arm]

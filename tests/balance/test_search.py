@@ -7,7 +7,8 @@ from scipy.special import expit
 
 from fwpolicy.balance.evidence import Targets
 from fwpolicy.balance.search import find_basis
-from fwpolicy.study.study import read_study
+from fwpolicy.nuisance.assignment import Assignment, find_confounders
+from fwpolicy.study.study import OUTCOME, read_study
 
 ROWS = 3000
 
@@ -77,3 +78,15 @@ def test_many_levels_that_faintly_predict_only_the_response_are_left_out():
     level = rng.permutation(ROWS) // 10
     X = pd.DataFrame({"level": pd.Categorical(level), "age": rng.standard_normal(ROWS)})
     assert search(X, X.age, rng, 0.25 * rng.standard_normal(300)[level]).columns.shape[1] < 30
+
+
+def test_what_makes_people_leave_one_arm_and_stay_in_the_other_is_found():
+    rng = np.random.default_rng(0)
+    X, frailty = sites_by_year(rng)
+    arm = rng.integers(2, size=ROWS)
+    seen = rng.random(ROWS) < expit(1.5 * frailty * (2 * arm - 1))
+    outcome = np.where(seen, rng.random(ROWS), np.nan)
+    study = read_study(X, treatment=arm, outcome=outcome, propensity=0.5)
+    half = np.full((ROWS, 2), 0.5)
+    basis = find_confounders(Assignment(study, half, {OUTCOME: half}), {OUTCOME: half})
+    assert np.sum((frailty @ basis.columns / ROWS) ** 2) == pytest.approx(np.mean(frailty**2), 0.01)
