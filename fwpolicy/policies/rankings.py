@@ -10,6 +10,8 @@ from fwpolicy.policies.projection import project
 from fwpolicy.policies.rules.expansion import AtomExpansion
 from fwpolicy.runtime.threads import map_in_threads
 
+_LEAST_KEPT = 0.2
+
 
 @dataclass(frozen=True)
 class Rankings:
@@ -25,12 +27,13 @@ class Rankings:
         """Drawn towards their means, as far as the folds disagree about ψ, which is this `mix`.
 
         As in a jackknife, a fold's own noise has a few times the variance that is seen between
-        folds. Where that is all there is, nothing is left but a lottery. A known cost is kept.
+        folds. Some of the ranking is always kept, as the folds can disagree widely about the size
+        of a real one. A known cost is kept whole.
         """
         means = self.values[:, rows].mean(axis=1)
         psi = mix @ (self.values[:, rows] - means[:, None])
         noise = 0.75 * (len(psi) - 1) * psi.var(axis=0, ddof=1).mean()
-        kept = max(1 - (noise / max(np.mean(psi**2), 1e-300)) ** 2, 0)
+        kept = max(1 - (noise / max(np.mean(psi**2), 1e-300)) ** 2, _LEAST_KEPT)
         scale = np.where(np.append(True, self.reserves[0] > 0), kept, 1)[:, None]
         functions = [
             replace(f, coefficients=scale * f.coefficients, offsets=scale * f.offsets + moved)
