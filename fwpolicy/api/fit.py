@@ -1,4 +1,4 @@
-"""`fit`: the most benefit whose extra adverse events stay under a limit."""
+"""`fit`: the most benefit within limits on adverse events, cost or the share treated."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -16,8 +16,8 @@ def fit(
     *,
     treatment: Any,
     outcome: Any,
-    adverse: Any,
-    max_harm: float | Mapping[str, float],
+    adverse: Any = None,
+    max_harm: float | Mapping[str, float] | None = None,
     confidence: float = 0.95,
     seed: int = 0,
     control: Any = None,
@@ -40,7 +40,7 @@ def fit(
     correction: Literal["sieve", "targeting", "none"] = "sieve",
     progress: bool = False,
 ) -> Result:
-    """Learn the policy with the most gain whose harm is at most `max_harm`, and certify that.
+    """Learn the policy with the most gain that stays within the limits, and certify that.
 
     Args:
         X: Covariates known before treatment, as an array or a pandas or Polars frame.
@@ -48,7 +48,8 @@ def fit(
         outcome: Binary or any real number (Y). Missing values are weighted for.
         adverse: The adverse event, in [0, 1] (ξ), or a dict of several by name.
         max_harm: The most extra adverse events allowed, as a share of everyone, treated or not
-            (α). A dict gives one limit for each event.
+            (α). A dict gives one limit for each event. Leave it out together with `adverse` to have
+            only the other limits, or none.
         confidence: The level of the certificate and of every one-sided bound.
         seed: Fixes the folds and the learners.
         control: The reference arm. It is needed unless the labels are 0/1 or booleans.

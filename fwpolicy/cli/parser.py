@@ -41,7 +41,9 @@ def _demo(parser: argparse.ArgumentParser) -> None:
 
 def _fit(parser: argparse.ArgumentParser) -> None:
     _study(parser)
-    add = parser.add_argument_group("limits", "A share is of everyone: 0.01 is 10 in 1,000.")
+    add = parser.add_argument_group(
+        "limits", "Give any of these, or none. A share is of everyone: 0.01 is 10 in 1,000."
+    )
     add.add_argument(
         "--max-harm",
         metavar="SHARE",
@@ -54,8 +56,8 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         "--max-hurt",
         type=float,
         metavar="SHARE",
-        help="the most people whose binary outcome is made worse; without --adverse, this is the "
-        "no-harm criterion alone",
+        help="the most people whose binary outcome is made worse; with no other limit, this is the "
+        "no-harm criterion",
     )
     add.add_argument("--hurt-bound", choices="uw", default="u", help="the bound on that share (u)")
     add = parser.add_argument_group("the policy")

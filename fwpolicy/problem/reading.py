@@ -33,17 +33,20 @@ def read_criteria(
 def read_problem(
     study: Study,
     *,
-    max_harm: Any,
+    max_harm: Any = None,
     max_treated: Any = None,
     cost: Any = None,
     max_cost: Any = None,
     max_hurt: Any = None,
     hurt_bound: str = "u",
 ) -> Problem:
-    """The gain, under limits on the adverse events and more. Arguments are as in `fit`."""
+    """The gain, under any limits on adverse events and more. Arguments are as in `fit`."""
     events = [name for name in study.responses if name != OUTCOME]
-    if not events:
-        raise ValueError("adverse must give at least one adverse event.")
+    if bool(events) != (max_harm is not None):
+        raise ValueError(
+            "adverse and max_harm go together: give at least one adverse event with its limit, or "
+            "neither. For a limit on the share whose outcome is made worse, give max_hurt."
+        )
     if (cost is None) != (max_cost is None):
         raise ValueError("cost and max_cost go together: give both or neither.")
     maxima = _read_maxima(
@@ -73,7 +76,8 @@ def read_no_harm_problem(
 def change_limits(problem: Problem, **arguments: Any) -> Problem:
     """The same problem with other values for limits that it already has."""
     events = [name for name in problem.maxima if name not in (TREATED, COST, HURT)]
-    maxima = _read_maxima(events or [HURT], partial=True, **arguments)
+    # The no-harm problem calls its limit max_harm too.
+    maxima = _read_maxima(events or [HURT if HURT in problem.maxima else "harm"], True, **arguments)
     for name in maxima.keys() - problem.maxima.keys():
         raise ValueError(f"max_{name} was not a limit of this fit. Fit again to add it.")
     return replace(problem, maxima=problem.maxima | maxima)
@@ -105,11 +109,12 @@ def read_cost(cost: Any, study: Study) -> np.ndarray:
 
 def _read_maxima(
     events: list[str],
+    partial: bool = False,
+    *,
     max_harm: Any = None,
     max_treated: Any = None,
     max_cost: Any = None,
     max_hurt: Any = None,
-    partial: bool = False,
 ) -> dict[str, float]:
     maxima = {}
     if isinstance(max_harm, Mapping):
@@ -117,7 +122,7 @@ def _read_maxima(
             raise ValueError(f"max_harm must name the events {events}, not {list(max_harm)}.")
         named = (name for name in events if name in max_harm)
         maxima = {name: read_share(max_harm[name], f"max_harm[{name!r}]") for name in named}
-    elif max_harm is not None or not partial:
+    elif max_harm is not None:
         if len(events) > 1:
             raise ValueError(f"max_harm must be a dict with a limit for each of {events}.")
         maxima = {events[0]: read_share(max_harm, "max_harm")}
