@@ -7,7 +7,7 @@ import pandas as pd
 
 import fwpolicy as fw
 
-RULES = ["sharp", "smooth", "tree", "paper"]
+RULES = ["soft", "sharp", "smooth", "tree", "paper"]
 READ = ["born", "age", "marker", "site"]
 
 
@@ -39,4 +39,6 @@ def fitted(rule):
     if rule == "paper":
         del roles["adverse"]
         return fw.fit_no_harm(X, **roles, max_harm=0.3, method="paper", policy_columns=READ)
-    return fw.fit(X, **roles, max_harm=0.1, rule=rule, policy_columns=READ)
+    # Only a limit near its own margin makes the default rule soft.
+    limit = 0.015 if rule == "soft" else 0.1
+    return fw.fit(X, **roles, max_harm=limit, rule=rule, policy_columns=READ)

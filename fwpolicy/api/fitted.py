@@ -3,18 +3,22 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from fwpolicy.api.options import Options
 from fwpolicy.diagnostics.summary import summarise_fit
 from fwpolicy.inference.caveats import in_words
-from fwpolicy.inference.certificate import Certificate, certify
+from fwpolicy.inference.certificate import Certificate, certify, estimate
 from fwpolicy.inference.scores import Scores
 from fwpolicy.nuisance.cross_fit import Nuisances
+from fwpolicy.nuisance.scoring import score_study
 from fwpolicy.policies.path import PolicyPath
 from fwpolicy.policies.policy import Policy
+from fwpolicy.problem.criteria import GAIN
 from fwpolicy.problem.problem import Problem
 from fwpolicy.problem.reading import change_limits
 from fwpolicy.report.records import ResultRecord
-from fwpolicy.study.study import Study
+from fwpolicy.study.study import OUTCOME, Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +48,8 @@ class Fitted:
             self.scores.weights,
             Policy(self.study.arms, path.encoder, path.rule(found.position)),
             self.options.seed,
+            self._effects(),
+            path.disagreement(found.position) if found.chosen else None,
         )
         return ResultRecord(
             policy=path.policy(found.position),
@@ -58,3 +64,13 @@ class Fitted:
             facts=facts,
             caveat=in_words(found.caveats),
         )
+
+    def _effects(self) -> dict[str, float]:
+        """The policy's effect on each response. A net reward is not its effect on the outcome."""
+        estimates, gain = self.certificate.estimates, self.problem.criteria[GAIN]
+        if gain.rho != 1 or np.any(gain.offset):
+            plain = Problem({GAIN: replace(gain, rho=1.0, offset=0.0)}, maxima={})
+            scores = score_study(self.study, self.nuisances, plain, rows=self.scores.weights > 0)
+            chances, optimism = self.path.held_out(self.certificate.position)
+            estimates = estimates | estimate(chances, scores, plain, optimism=optimism)[0]
+        return {n: estimates[GAIN if n == OUTCOME else n].estimate for n in self.study.responses}

@@ -3,7 +3,7 @@
 Loading and predicting need neither JAX nor matplotlib, so the methods that do import them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -57,7 +57,7 @@ class Result(ResultRecord):
             )
         from fwpolicy.api.simplify import simplify
 
-        return Result(**vars(simplify(self.fitted, max_depth)))
+        return Result(**vars(replace(simplify(self.fitted, max_depth), full_kind=self.kind)))
 
     def to_html(self) -> str:
         """The report, as one self-contained page."""

@@ -19,8 +19,9 @@ def records(by_name: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def describe_result(result: Result) -> dict[str, Any]:
-    arms = result.policy.arms
+    arms, draws = result.policy.arms, result.facts.diagnostics.draws
     return {
+        "kind": result.kind,
         "certified": result.certified,
         "caveat": result.caveat,
         "confidence": result.confidence,
@@ -32,6 +33,9 @@ def describe_result(result: Result) -> dict[str, Any]:
         "limits": records(result.limits),
         "everyone": {str(a): records(e) for a, e in zip(arms[1:], result.everyone, strict=True)},
         "advantage": asdict(result.advantage),
+        "draws": draws and asdict(draws),
+        "risks": records(result.facts.risks),
+        "disagreement": result.facts.disagreement,
         "given_up": result.given_up and asdict(result.given_up),
         "tree": result.given_up and str(result.policy),
         "seed": result.facts.seed,

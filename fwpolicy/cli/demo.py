@@ -23,21 +23,20 @@ def run(options: Namespace) -> None:
     if not options.json:
         show(_NOTICE)
     study = datasets.simulate("ivf")
-    result = fit(
-        study.X,
-        treatment=study.treatment,
-        control=study.control,
-        outcome=study.outcome,
-        adverse={"hyperstimulation": study.adverse},
-        max_harm=study.max_harm,
-        progress=not options.json,
-    )
     table = study.X.assign(
         dose=study.treatment, pregnant=study.outcome, hyperstimulation=study.adverse
+    )
+    result = fit(
+        study.X,
+        treatment=table.dose,
+        control=study.control,
+        outcome=table.pregnant,
+        adverse={"hyperstimulation": table.hyperstimulation},
+        max_harm=study.max_harm,
+        progress=not options.json,
     )
     extra = {
         _STUDY: encode_table(table, ".csv"),
         _MARKER: f"{_NOTICE}\nEach run of `fwpolicy demo` replaces its files here.\n".encode(),
     }
-    about = {"Study": "SIMULATED: every number is invented", "Treatment": "dose"}
-    finish(options, result, about | {"Outcome": "pregnant"}, extra)
+    finish(options, result, {"Study": "SIMULATED: every number is invented"}, extra)

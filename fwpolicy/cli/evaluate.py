@@ -28,7 +28,7 @@ def run(options: Namespace) -> None:
     parts = {"estimates": found, "versus": found.versus, "difference": found.difference}
     tables = {name: part and records(part.estimates) for name, part in parts.items()}
     about = {"confidence": found.confidence, "rows": found.facts.rows, "caveat": found.caveat}
-    show_json(about | tables)
+    show_json(about | tables | {"limits": records(found.limits)})
 
 
 def _load(word: str) -> Any:

@@ -29,38 +29,34 @@ def run(options: Namespace) -> None:
     }
     adverse = arguments.pop("adverse")
     keep_compiled_programs()
-    if adverse:
+    if _no_harm_alone(options):
+        result = fit_no_harm(**arguments, max_harm=options.max_hurt, bound=options.hurt_bound)
+    else:
         result = fit(
             **arguments,
             adverse=adverse,
-            max_harm=_read_max_harm(options.max_harm, values.sheet, list(adverse)),
+            max_harm=adverse and _read_max_harm(options.max_harm, values.sheet, list(adverse)),
             max_treated=options.max_treated,
             max_cost=options.max_cost,
             max_hurt=options.max_hurt,
             hurt_bound=options.hurt_bound,
         )
-    else:
-        result = fit_no_harm(**arguments, max_harm=options.max_hurt, bound=options.hurt_bound)
     if options.tree_depth is not None:
         result = result.simplify(options.tree_depth)
-    about = {
-        "Study": options.file.name,
-        "Treatment": options.treatment,
-        "Outcome": options.outcome,
-    }
-    finish(options, result, about)
+    finish(options, result, {"Study": options.file.name})
+
+
+def _no_harm_alone(options: Namespace) -> bool:
+    """Whether the share hurt has the only limit, so that a cost is taken off the gain."""
+    others = options.adverse or (options.max_treated, options.max_cost) != (None, None)
+    return options.max_hurt is not None and not others and options.rule != "smooth"
 
 
 def _check(options: Namespace) -> None:
-    if bool(options.adverse) != bool(options.max_harm) or not (
-        options.adverse or options.max_hurt is not None
-    ):
-        raise ValueError("Give --adverse with its --max-harm, or --max-hurt, or both.")
+    if bool(options.adverse) != bool(options.max_harm):
+        raise ValueError("Give --adverse with its --max-harm, or neither.")
     if options.max_hurt is not None:
         read_share(options.max_hurt, "max_hurt")
-    others = (options.max_treated, options.max_cost) != (None, None) or options.rule == "smooth"
-    if others and not options.adverse:
-        raise ValueError("--max-treated, --max-cost and --rule smooth need --adverse.")
     if options.tree_depth not in (None, *range(1, MAX_DEPTH + 1)):
         raise ValueError(f"--tree-depth must be 1 to {MAX_DEPTH}, not {options.tree_depth}.")
 

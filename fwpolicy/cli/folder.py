@@ -31,8 +31,8 @@ def write_folder(
     """Every file takes its earlier one's place, or none does."""
     from fwpolicy import plots
     from fwpolicy.io.tables import encode_table
+    from fwpolicy.report.export import export
     from fwpolicy.report.page import render
-    from fwpolicy.report.plots.export import export
 
     contents = {
         "report.html": render(result, about).encode(),

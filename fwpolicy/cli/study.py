@@ -43,9 +43,9 @@ def read_arguments(
     arms = name_arms(values, options.treatment, treatment)
     return {
         "X": _read_covariates(values, covariates, expand(sheet, options.categorical), policies),
-        "treatment": treatment,
+        "treatment": pd.Series(treatment, name=later[0]),
         "control": _read_control(options.control, arms),
-        "outcome": values.numbers(options.outcome),
+        "outcome": pd.Series(values.numbers(options.outcome), name=later[1]),
         "adverse": {name: values.numbers(name) for name in events} or None,
         "lower_is_better": options.lower_is_better,
         "propensity": _by_arm(values, options.propensity, "--propensity", arms),

@@ -24,8 +24,6 @@ def find_drivers(
     Rows come in a random order, so a neighbour is a random donor. All the covariates together cost
     about as much as applying the rule once more.
     """
-    if not np.ptp(chances, axis=0).any():
-        return {}
     sources = policy.encoder.sources
     columns = _candidates(features, chances, sources)
     rows = min(len(features), max(_FEWEST_ROWS, len(features) // len(columns)))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fwpolicy.diagnostics.comparability import count_effective_rows, count_overlap, measure_balance
+from fwpolicy.diagnostics.draws import count_draws, is_alike
 from fwpolicy.diagnostics.drivers import find_drivers, with_control
 from fwpolicy.diagnostics.groups import arm_shares, by_level, by_range, profile
 from fwpolicy.diagnostics.models import calibration_table, share_explained
@@ -22,16 +23,15 @@ def diagnose(study: Study, nuisances: Nuisances, policy: Policy, seed: int) -> D
 
     used = features[:, study.encoder.select(policy.columns)[1]]
     given = with_control(policy.rule.chances(used))
-    drivers = find_drivers(policy, used, given, weights)
-    groups = {}
+    drivers = {} if is_alike(given) else find_drivers(policy, used, given, weights)
+    groupings = {}
     for name in list(drivers)[:_PROFILES]:
         i = study.encoder.names.index(name)
         column = study.encoder.columns[i]
         if isinstance(column, Number):
-            grouping = by_range(study.covariates[:, i], rows, column.dates)
+            groupings[name] = by_range(study.covariates[:, i], rows, column.dates)
         else:
-            grouping = by_level(column, features[:, study.encoder.sources == i])
-        groups[name] = profile(grouping, given, weights)
+            groupings[name] = by_level(column, features[:, study.encoder.sources == i])
 
     propensity = nuisances.propensity[OUTCOME]
     received = (study.arm[:, None] == np.arange(len(study.arms))) * study.weights[:, None]
@@ -43,7 +43,8 @@ def diagnose(study: Study, nuisances: Nuisances, policy: Policy, seed: int) -> D
         rows=len(rows),
         arm_shares=arm_shares(np.average(given, 0, weights), given),
         drivers=drivers,
-        groups=groups,
+        groups={name: profile(each, given, weights) for name, each in groupings.items()},
+        draws=count_draws(given, weights, groupings),
         overlap=count_overlap(propensity[rows], study.arm[rows]),
         effective_rows=count_effective_rows(loading),
         balance=measure_balance(study.encoder, features, received[rows], loading[rows]),

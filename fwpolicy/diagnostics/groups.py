@@ -26,14 +26,16 @@ def profile(
     """By the name of each group: its share of the study, then its share given each arm."""
     names, group = grouping
     sizes, people = np.bincount(group, weights) / weights.sum(), np.bincount(group)
-    shown = people >= 2 * SMALLEST_GROUP  # A smaller one cannot be parted between two arms.
-    if is_small(people[~shown].sum()):
-        sizes[sizes.argmax()] += sizes[~shown].sum()
+    shown = shown_groups(group)
+    if is_small(np.delete(people, shown).sum()):
+        sizes[sizes.argmax()] += np.delete(sizes, shown).sum()
     shares = group_means(group, chances, weights)
-    return {
-        names[i]: (float(sizes[i]), *arm_shares(shares[i], chances[group == i]))
-        for i in np.flatnonzero(shown)
-    }
+    return {names[i]: (float(sizes[i]), *arm_shares(shares[i], chances[group == i])) for i in shown}
+
+
+def shown_groups(group: Int[np.ndarray, " rows"]) -> Int[np.ndarray, " groups"]:
+    """Those of ten or more. A smaller one cannot be parted between two arms."""
+    return np.flatnonzero(np.bincount(group) >= 2 * SMALLEST_GROUP)
 
 
 def arm_shares(shares: np.ndarray, chances: Float[np.ndarray, "rows arms"]) -> tuple[float, ...]:

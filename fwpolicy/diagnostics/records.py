@@ -6,6 +6,31 @@ import numpy as np
 from jaxtyping import Float, Int
 
 
+@dataclass(frozen=True)
+class Draws:
+    """The shares of the study that are `never` treated, `drawn` by lot and `always` treated."""
+
+    never: float
+    drawn: float
+    always: float
+    alike: bool
+    """Whether everyone has the same chances."""
+    chances: tuple[float, ...]
+    """The lowest, mean and highest chance of treatment among the drawn, if five or more are."""
+    groups: dict[str, dict[str, tuple[float, ...]]]
+    """The same three shares, by covariate and group."""
+
+
+@dataclass(frozen=True)
+class Risk:
+    """One response on its own scale. What would tell of fewer than five people is left empty."""
+
+    means: tuple[float, ...]
+    """Its estimated mean under control, and under the policy."""
+    events: tuple[int, ...]
+    """Its total in each arm, unless it is an outcome that is not binary."""
+
+
 @dataclass(frozen=True, eq=False)
 class Diagnostics:
     """What the report draws. No group or bin describes fewer than five people."""
@@ -18,6 +43,8 @@ class Diagnostics:
     """The share whose arm changes when a covariate is taken from someone else, largest first."""
     groups: dict[str, dict[str, tuple[float, ...]]]
     """By covariate and group: its share of the study, then its share given each arm."""
+    draws: Draws | None
+    """None in a file of format 1."""
     overlap: Int[np.ndarray, "arms 2 bins"]
     """Each arm's chance, in equal bins of [0, 1], among those who received it and who did not."""
     effective_rows: tuple[float, ...]
@@ -37,6 +64,8 @@ class StudySummary:
     events: dict[str, int | None]
     """Each adverse event's total. Here and in `missing`, None is a count of one to four."""
     missing: dict[str, int | None]
+    names: dict[str, str]
+    """What the user's columns call the "treatment", the "outcome" and a lone "adverse" event."""
     clusters: int | None
     weighted: bool
     known_propensity: bool
@@ -66,3 +95,7 @@ class FitSummary(StudySummary):
     versions: dict[str, str]
     diagnostics: Diagnostics
     covariates: tuple[str, ...]
+    risks: dict[str, Risk]
+    """By response. A file of format 1 has none."""
+    disagreement: float | None
+    """How far a person's chances differ between two training folds' rules, on average."""

@@ -1,5 +1,6 @@
 """Reduce a study and its fit to the totals that a result keeps."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
@@ -9,6 +10,7 @@ from jaxtyping import Float
 
 from fwpolicy.diagnostics.gather import diagnose
 from fwpolicy.diagnostics.records import FitSummary, StudySummary
+from fwpolicy.diagnostics.risks import measure_risks
 from fwpolicy.nuisance.cross_fit import Nuisances
 from fwpolicy.policies.policy import Policy
 from fwpolicy.problem.criteria import GAIN, Criterion
@@ -24,8 +26,13 @@ def summarise_fit(
     weights: Float[np.ndarray, " rows"],
     policy: Policy,
     seed: int,
+    effects: Mapping[str, float],
+    disagreement: float | None,
 ) -> FitSummary:
-    """`weights` are those of the scores, which may leave out rows that shaped the policy."""
+    """`weights` are those of the scores, which may leave out rows that shaped the policy.
+
+    `effects` holds the policy's estimated effect on each response.
+    """
     unsupported = np.any([(c == 0).any(axis=1) for c in nuisances.propensity.values()], axis=0)
     return FitSummary(
         **vars(summarise_study(study, problem, unsupported, weights)),
@@ -33,6 +40,8 @@ def summarise_fit(
         versions=dict(_versions()),
         diagnostics=diagnose(replace(study, weights=weights), nuisances, policy, seed),
         covariates=study.encoder.names,
+        risks=measure_risks(study, nuisances, effects, weights),
+        disagreement=disagreement,
     )
 
 
@@ -41,7 +50,6 @@ def summarise_study(
 ) -> StudySummary:
     """`unsupported` is how far each row is charged a worst case, for lack of positivity."""
     share = float(np.average(unsupported, weights=weights))
-    outcome = study.responses[OUTCOME]
     forms = [criterion.form for criterion in problem.criteria.values()]
     gain = problem.criteria.get(GAIN, Criterion(None))
     return StudySummary(
@@ -52,11 +60,12 @@ def summarise_study(
             if name != OUTCOME
         },
         missing={name: disclosed(int((~r.observed).sum())) for name, r in study.responses.items()},
+        names=study.names,
         clusters=None if study.clusters is None else int(study.clusters.max()) + 1,
         weighted=bool(np.ptp(study.weights) > 0),
         known_propensity=study.propensity is not None,
         unsupported=SMALLEST_GROUP / study.rows if is_small((unsupported > 0).sum()) else share,
-        binary_outcome=outcome.binary and outcome.unit == 1,
+        binary_outcome=study.binary_outcome,
         lower_is_better=study.lower_is_better,
         hurt_bound=next((form for form in forms if form in ("u", "w")), None),
         rho=float(gain.rho),

@@ -14,7 +14,7 @@ Fields = dict[str, Any]
 
 
 def from_format_1(record: str, fields: Fields) -> Fields:
-    """Format 1 had no dates or extents, and kept small counts."""
+    """Format 1 had no dates, extents, names, draws or risks, and kept small counts."""
     if record == "Number":
         knots, ranks = fields["knots"], fields["ranks"]
         dates = _look_like_dates(knots)
@@ -30,7 +30,10 @@ def from_format_1(record: str, fields: Fields) -> Fields:
     if record == "Facts":
         events = {name: disclosed(sum(by_arm)) for name, by_arm in fields["events"].items()}
         missing = {name: disclosed(count) for name, count in fields["missing"].items()}
-        return fields | {"events": events, "missing": missing}
+        unknown: Fields = {"names": {}, "risks": {}, "disagreement": None}
+        return fields | {"events": events, "missing": missing} | unknown
+    if record == "Diagnostics":
+        return fields | {"draws": None}
     return fields
 
 

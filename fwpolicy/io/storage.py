@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fwpolicy.diagnostics.records import Diagnostics, FitSummary
+from fwpolicy.diagnostics.records import Diagnostics, Draws, FitSummary, Risk
 from fwpolicy.inference.certificate import Limit
 from fwpolicy.inference.measure import Estimate
 from fwpolicy.io.archive import Archive, TooLargeError, write_archive
@@ -34,6 +34,7 @@ FORMAT = 2
 _RECORDS: dict[str, type] = {
     "Category": Category,
     "Diagnostics": Diagnostics,
+    "Draws": Draws,
     "Encoder": Encoder,
     "Estimate": Estimate,
     "Extent": Extent,
@@ -45,6 +46,7 @@ _RECORDS: dict[str, type] = {
     "Policy": Policy,
     "Question": Question,
     "Result": ResultRecord,
+    "Risk": Risk,
     "SharpRule": SharpRule,
     "SmoothRule": SmoothRule,
     "SoftRule": SoftRule,

@@ -1,13 +1,22 @@
 """What `evaluate` and `share_hurt` return, and its words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fwpolicy.diagnostics.records import StudySummary
+from fwpolicy.inference.certificate import Limit
 from fwpolicy.inference.estimated import Estimated
 from fwpolicy.inference.measure import Estimate
-from fwpolicy.problem.criteria import GAIN
-from fwpolicy.report.text import assumptions, bullets, one_sided, shortcomings, table
-from fwpolicy.report.wording import describe
+from fwpolicy.problem.criteria import GAIN, HURT
+from fwpolicy.report.text import (
+    assumptions,
+    bullets,
+    hurt_note,
+    named_roles,
+    one_sided,
+    shortcomings,
+    table,
+)
+from fwpolicy.report.wording import amount, describe, listed
 
 _HELD_OUT = (
     "A policy was learned from these people, so it is judged through the folds that held each of "
@@ -38,7 +47,11 @@ class Grounds:
 
     def _notes(self, *first: str) -> str:
         said = [*first, one_sided(self.confidence), _HELD_OUT * self.held_out, self.caveat]
-        said += [f"The cohort has {self.facts.rows:,} rows.", *shortcomings(self.facts)]
+        said += [
+            *named_roles(self.facts),
+            f"The cohort has {self.facts.rows:,} rows.",
+            *shortcomings(self.facts),
+        ]
         return bullets(filter(None, [*said, assumptions(self.facts)]))
 
 
@@ -51,23 +64,51 @@ class Evaluation(Grounds, Estimated):
         versus: the same for the policy that it was compared with, if any.
         difference: this policy less that one, paired row by row.
         baseline: in words, what the estimates are measured against.
+        limits: for a result, its fit's limits on those estimates.
+        unchecked: in words, its limits on what this cohort does not measure.
+        was_certified: whether its fit certified them.
     """
 
     estimates: dict[str, Estimate]
     versus: "Evaluation | None" = None
     difference: "Evaluation | None" = None
     baseline: str = "treating nobody"
+    limits: dict[str, Limit] = field(default_factory=dict)
+    unchecked: tuple[str, ...] = ()
+    was_certified: bool = False
+
+    @property
+    def harm(self) -> Estimate:
+        """The one adverse event's, even where a result's limit adds the share hurt to `harms`."""
+        events = list(self.facts.events)
+        return self.estimates[events[0]] if len(events) == 1 else super().harm
 
     def __repr__(self) -> str:
-        tables, verdicts = [self._table("The policy")], []
+        tables, verdicts = [self._table("The policy")], self._against_limits("The policy")
         if self.versus and self.difference:
             tables += [self.versus._table("The other"), self.difference._table("The policy")]
-            verdicts = [_verdict(name, self.difference) for name in (GAIN, *self.harms)]
+            verdicts += self.versus._against_limits("The other")
+            verdicts += [_verdict(name, self.difference) for name in (GAIN, *self.harms)]
+        verdicts += [hurt_note(self.facts)] * (HURT in self.estimates)
         return "\n\n".join([*tables, self._notes(*verdicts)])
 
     def _table(self, subject: str) -> str:
         lines = {describe(self, name): name for name in self.estimates}
-        return table(self, f"{subject}, against {self.baseline}", lines)
+        return table(self, f"{subject}, against {self.baseline}", lines, self.limits)
+
+    def _against_limits(self, subject: str) -> list[str]:
+        fitted = "certified" if self.was_certified else "fitted, but not certified,"
+        opening, said = f"{subject} was {fitted} for at most", []
+        for name, limit in self.limits.items():
+            here = "This cohort shows neither that it keeps to that nor that it passes it."
+            if self.estimates[name].upper <= limit.maximum:
+                here = "In this cohort it is shown to keep to that."
+            elif self.estimates[name].lower > limit.maximum:
+                here = "In this cohort it is shown to PASS THAT LIMIT."
+            said.append(f"{opening} {amount(self, name, limit.maximum)}. {here}")
+        if self.unchecked:
+            said.append(f"{opening} {listed(self.unchecked)}. No column given here measures that.")
+        return said
 
 
 def _verdict(name: str, difference: Evaluation) -> str:

@@ -3,24 +3,27 @@
 from fwpolicy.policies.rules.smooth import SmoothRule
 from fwpolicy.problem.criteria import GAIN, TREATED
 from fwpolicy.report.records import ResultRecord
-from fwpolicy.report.wording import amount, arm_name, listed
+from fwpolicy.report.wording import amount, arm_name, listed, share_of_people
 from fwpolicy.study.thresholds import percent
 
 
 def conclusion(result: ResultRecord) -> str:
-    limits = listed([amount(result, name, limit.maximum) for name, limit in result.limits.items()])
-    limits = f"the limit{'s' * (len(result.limits) > 1)} of {limits}"
+    """Which of a rule, a lottery and nobody the study supports, and on what terms."""
     if not result.chosen:
-        return f"Treat nobody. {_why_nobody(result, limits)} {result.caveat or ''}".rstrip()
-    within = f"With {100 * result.confidence:g}% confidence, it stays within {limits}."
-    if not result.certified:
-        within = f"NOT CERTIFIED for {limits}. {result.caveat}"
+        neither = (
+            "Treat nobody. The fit found neither a rule nor a lottery that the study supports."
+        )
+        return f"{neither} {_why_nobody(result)} {result.caveat or ''}".rstrip()
+    kind, action, within = result.kind or "policy", _action(result), _within(result)
     if doubted := doubt(result):
-        return f"{doubted} It would {_action(result)} {within}"
+        return f"{doubted} It is a {kind} that would {action} {within}"
     if not result.certified:
-        return f"This policy would {_action(result)} {within}"
-    action, size = _action(result, "this policy"), amount(result, GAIN, result.gain.estimate)
-    return f"{action[0].upper()}{action[1:]} {within} Its gain, about {size}, is clear of zero."
+        return f"This {kind} would {action} {within}"
+    size = amount(result, GAIN, result.gain.estimate)
+    return (
+        f"The study supports a {kind}. {action[0].upper()}{action[1:]} {within} "
+        f"Its gain, about {size}, is clear of zero."
+    )
 
 
 def doubt(result: ResultRecord) -> str | None:
@@ -39,32 +42,55 @@ def doubt(result: ResultRecord) -> str | None:
     )
 
 
-def _action(result: ResultRecord, policy: str = "it") -> str:
+def _limits(result: ResultRecord) -> str:
+    limits = listed([amount(result, name, limit.maximum) for name, limit in result.limits.items()])
+    return f"the limit{'s' * (len(result.limits) > 1)} of {limits}"
+
+
+def _within(result: ResultRecord) -> str:
+    if not result.certified:
+        return f"NOT CERTIFIED{f' for {_limits(result)}' * bool(result.limits)}. {result.caveat}"
+    if not result.limits:
+        return "No limit was set, so nothing is certified about harm or cost."
+    return f"With {100 * result.confidence:g}% confidence, it stays within {_limits(result)}."
+
+
+def _action(result: ResultRecord) -> str:
     control, *arms = map(arm_name, result.policy.arms)
-    share = percent(result.share_treated)
-    picked = f"the {share} of people" if share[0].isdigit() else f"the people ({share})"
-    if isinstance(result.policy.rule, SmoothRule):
-        picked += f" whom {policy} draws by lot, each with a chance of their own"
-    else:
-        picked += f" whom {policy} picks"
+    whom = _whom(result)
+    if result.policy.arms == (0, 1):
+        return f"treat {whom}."
     if len(arms) == 1:
-        plain = result.policy.arms == (0, 1)
-        return f"treat {picked}." if plain else f"give {arms[0]} rather than {control} to {picked}."
+        return f"give {arms[0]} rather than {control} to {whom}."
     shares = zip(arms, result.facts.diagnostics.arm_shares[1:], strict=True)
     doses = listed([f"{arm} for {percent(part)}" for arm, part in shares if part])
     detail = f": {doses} of everyone" * bool(doses)
-    return f"treat {picked}{detail}. The rest get {control}."
+    return f"treat {whom}{detail}." + f" The rest get {control}." * (whom != "everyone")
 
 
-def _why_nobody(result: ResultRecord, limits: str) -> str:
+def _whom(result: ResultRecord) -> str:
+    draws, share = result.facts.diagnostics.draws, share_of_people(result.share_treated)
+    if result.kind == "lottery":
+        return f"{share}, drawn by lot with the same chance for everyone"
+    if draws and draws.alike and draws.always == 1:
+        return "everyone"
+    if draws.drawn == 1 if draws else isinstance(result.policy.rule, SmoothRule):
+        return f"{share}, drawn by lot with chances that depend on their covariates"
+    if draws and draws.drawn:
+        many = "most" if draws.drawn > 0.5 else "some"
+        return f"{share}, picked by their covariates and, for {many}, by lot"
+    return f"{share}, picked by {'their covariates' if draws else 'the policy'}"
+
+
+def _why_nobody(result: ResultRecord) -> str:
     failed = [name for name, limit in result.limits.items() if limit.binds]
     if not failed:
         return "The study shows no group of people whom treatment is expected to help."
     name, after = failed[0], result.passed + 1
     bound = amount(result, name, result.path[name][after, 2])
     return (
-        f"No policy with any expected gain can be certified within {limits}. Even "
-        f"treating {percent(result.path[TREATED][after, 0])} of people has an upper bound of "
+        f"No policy with any expected gain can be certified within {_limits(result)}. Even "
+        f"treating {share_of_people(result.path[TREATED][after, 0])} has an upper bound of "
         f"{bound}, so this study cannot rule out that the limit is passed. That takes a higher "
         "limit, or more rows in the smaller arm."
         + " Larger lambdas would give safer policies."

@@ -2,15 +2,14 @@
 
 import base64
 from collections.abc import Callable, Mapping
-from dataclasses import astuple
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from fwpolicy.policies.rules.tree import TreeRule
-from fwpolicy.report import headline, plots, summary, wording
-from fwpolicy.report.plots.export import export
+from fwpolicy.report import headline, people, plots, summary, tables, wording
+from fwpolicy.report.export import export
 from fwpolicy.report.records import ResultRecord
 from fwpolicy.study.thresholds import percent
 
@@ -33,7 +32,7 @@ def _fill(template: str, result: ResultRecord, about: Mapping[str, str]) -> str:
         .render(
             result=result,
             diagnostics=result.facts.diagnostics,
-            about=about,
+            about={**about, **tables.roles(result)},
             tree=str(result.policy) if is_tree else None,
             picture=lambda name: _embed(getattr(plots, name), result),
         )
@@ -49,8 +48,8 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(headline=headline, summary=summary, wording=wording, astuple=astuple)
-    environment.globals.update(percent=percent)
+    environment.globals.update(headline=headline, summary=summary, wording=wording)
+    environment.globals.update(people=people, tables=tables, percent=percent)
     return environment
 
 

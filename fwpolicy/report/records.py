@@ -30,6 +30,7 @@ class ResultRecord(Estimated):
         confidence: the level of every one-sided bound.
         caveat: why the limits are not certified, or None where they are.
         given_up: for a simplified policy, the gain that it loses against the full one.
+        full_kind: for a simplified policy, the `kind` of the full one.
     """
 
     policy: Policy
@@ -44,10 +45,24 @@ class ResultRecord(Estimated):
     facts: FitSummary
     caveat: str | None = None
     given_up: Estimate | None = None
+    full_kind: str | None = None
 
     @property
     def certified(self) -> bool:
         return self.caveat is None
+
+    @property
+    def kind(self) -> str | None:
+        """Whether it treats "nobody", is a "lottery" with one chance for all, or is a "rule".
+
+        A file of format 1 does not tell the last two apart, and gives None.
+        """
+        draws = self.facts.diagnostics.draws
+        if not self.chosen:
+            return "nobody"
+        if draws is None:
+            return None
+        return "lottery" if draws.alike and draws.drawn else "rule"
 
     @property
     def frontier(self) -> pd.DataFrame:

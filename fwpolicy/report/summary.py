@@ -2,11 +2,31 @@
 
 from textwrap import fill
 
+from fwpolicy.inference.measure import Estimate
 from fwpolicy.problem.criteria import COST, GAIN, HURT, TREATED
 from fwpolicy.report.headline import conclusion
+from fwpolicy.report.people import stability, who
 from fwpolicy.report.records import ResultRecord
-from fwpolicy.report.text import WIDTH, assumptions, bullets, one_sided, shortcomings, table
-from fwpolicy.report.wording import amount, arm_name, counted, describe, listed, scaled
+from fwpolicy.report.text import (
+    WIDTH,
+    assumptions,
+    bullets,
+    hurt_note,
+    named_roles,
+    one_sided,
+    shortcomings,
+    table,
+)
+from fwpolicy.report.wording import (
+    amount,
+    arm_name,
+    bounded,
+    counted,
+    describe,
+    event,
+    everyone,
+    listed,
+)
 
 
 def summarise(result: ResultRecord) -> str:
@@ -18,13 +38,14 @@ def summarise(result: ResultRecord) -> str:
         lines = {describe(result, name): name for name in names}
         shown = table(result, "Against treating nobody", lines, result.limits)
         paragraphs.append(f"{shown}\n{one_sided(result.confidence)}")
-    return "\n\n".join([*paragraphs, bullets(findings(result)), bullets(notes(result))])
+    lists = [*who(result), *stability(result)], findings(result), notes(result)
+    return "\n\n".join([*paragraphs, *(bullets(each) for each in lists if each)])
 
 
 def findings(result: ResultRecord) -> list[str]:
     """What the study does and does not show."""
     found = []
-    if result.chosen:
+    if result.chosen and result.harms and result.share_treated > 0:
         among = [
             amount(result, name, harm.estimate / result.share_treated, "treated")
             for name, harm in result.harms.items()
@@ -38,19 +59,15 @@ def findings(result: ResultRecord) -> list[str]:
             else "The gain is not distinguishable from zero: the policy may do no good."
         )
         found.append(_personalising(result))
-    if result.given_up is not None:
+    elif result.certified and result.advantage.upper < 0:
+        missed = amount(result, GAIN, -result.advantage.estimate)
         found.append(
-            f"The tree gives up {amount(result, GAIN, result.given_up.estimate)} of the full "
-            "policy's gain. Its figures come from rows that did not shape it."
+            f"Even so, {_best_lottery(result)} is estimated to gain {missed}. It was picked after "
+            "seeing the study, and is not certified."
         )
-    for arm, all_of in zip(result.policy.arms[1:], result.everyone, strict=True):
-        costs = [amount(result, n, all_of[n].estimate) for n in result.limits if n != TREATED]
-        plain = result.policy.arms == (0, 1)
-        action = "Treating everyone" if plain else f"Giving {arm_name(arm)} to everyone"
-        gain = all_of[GAIN].estimate
-        effect = f"{'gain' if gain >= 0 else 'lose'} {amount(result, GAIN, abs(gain))}"
-        found.append(f"{action} would {effect}, with {listed(costs)}.")
-    return found
+    if result.given_up is not None:
+        found += _simplifying(result, result.given_up)
+    return found + [_everyone(result, arm) for arm in range(1, len(result.policy.arms))]
 
 
 def _binding(result: ResultRecord, name: str) -> str:
@@ -64,20 +81,62 @@ def _binding(result: ResultRecord, name: str) -> str:
     return f"{subject} binds. By the models, raising it by a tenth would gain a further {bought}."
 
 
+def _best_lottery(result: ResultRecord) -> str:
+    if not result.limits:
+        return "the best single arm for everyone"
+    return f"the best lottery that meets the limit{'s' * (len(result.limits) > 1)}"
+
+
 def _personalising(result: ResultRecord) -> str:
-    advantage = result.advantage
-    lottery = f"the best lottery that meets the limit{'s' * (len(result.limits) > 1)}"
-    size, least = amount(result, GAIN, advantage.estimate), scaled(result, GAIN, advantage.lower)
+    advantage, draws, lottery = (
+        result.advantage,
+        result.facts.diagnostics.draws,
+        _best_lottery(result),
+    )
+    if draws and draws.alike:
+        return (
+            "The policy is the same for everyone. People may differ in what they gain, but the fit "
+            "found no difference that was worth acting on."
+        )
     noticeable = 0.01 * abs(result.gain.estimate)  # The walk is no finer than that.
-    if advantage.lower > noticeable:
-        return f"Personalising beats {lottery}, by {size} (at least {least})."
     if advantage.upper < -noticeable:
         worse = amount(result, GAIN, -advantage.estimate)
         return f"Personalising does worse than {lottery}, by {worse}."
-    return (
-        f"Personalising is not shown to beat {lottery}: "
-        f"the difference is {size} (at least {least})."
-    )
+    size = bounded(result, GAIN, advantage)
+    if advantage.lower > noticeable:
+        return f"Personalising beats {lottery}, by {size}."
+    return f"Personalising is not shown to beat {lottery}: the difference is {size}."
+
+
+def _simplifying(result: ResultRecord, lost: Estimate) -> list[str]:
+    full = {"lottery": "the lottery that the full fit found", "nobody": "treating nobody"}
+    other = full.get(result.full_kind or "", "the full policy")
+    change = _change(result, lost, "gives up", "gains a further")
+    said = [
+        f"Against {other}, the tree {change}. Its figures come from rows that did not shape it."
+    ]
+    if result.full_kind in full and result.policy.columns:
+        said.append(
+            "The full fit, on the whole study, found no covariate that was worth acting on. The "
+            "tree's questions come from a part of it, and may be noise."
+        )
+    return said
+
+
+def _everyone(result: ResultRecord, arm: int) -> str:
+    all_of = result.everyone[arm - 1]
+    costs = [bounded(result, name, all_of[name]) for name in result.limits if name != TREATED]
+    effect = _change(result, all_of[GAIN], "gain", "lose")
+    price = f", with {listed(costs)}" * bool(costs)
+    return f"{everyone(result.policy.arms, arm)} would {effect}{price}."
+
+
+def _change(result: ResultRecord, value: Estimate, positive: str, negative: str) -> str:
+    """A difference in gain, with its sign in the verb."""
+    if value.estimate >= 0:
+        return f"{positive} {bounded(result, GAIN, value)}"
+    opposite = Estimate(-value.estimate, -value.upper, -value.lower)
+    return f"{negative} {bounded(result, GAIN, opposite)}"
 
 
 def notes(result: ResultRecord) -> list[str]:
@@ -87,11 +146,8 @@ def notes(result: ResultRecord) -> list[str]:
     arms = ", ".join(f"{count:,} in arm {arm_name(arm)}" for arm, count in counts)
     clusters = f" in {facts.clusters:,} clusters" if facts.clusters else ""
     rows = f"{facts.rows:,} {'weighted ' * facts.weighted}rows{clusters} ({arms})"
-    events = [
-        counted(total, f"{name if name == 'adverse' else repr(name)} event")
-        for name, total in facts.events.items()
-    ]
-    said = [f"The study has {listed([rows, *events])}."]
+    events = [counted(total, event(facts, name)) for name, total in facts.events.items()]
+    said = [*named_roles(facts), f"The study has {listed([rows, *events])}."]
     unread = [repr(name) for name in facts.covariates if name not in result.policy.columns]
     if facts.clusters and unread and result.given_up is None:
         shown = unread if len(unread) <= 3 else [*unread[:2], f"{len(unread) - 2} more"]
@@ -102,13 +158,8 @@ def notes(result: ResultRecord) -> list[str]:
             "The gain is a net reward, not a count of people helped: a good outcome counts 1 under "
             f"treatment, less any cost of treating, and {facts.rho:g} without treatment."
         )
-    if HURT in result.estimates and facts.hurt_bound == "u":
-        said.append(
-            "The share hurt is the upper bound u, which assumes that a person's outcomes with and "
-            "without treatment are not negatively correlated, given the covariates."
-        )
-    elif HURT in result.estimates:
-        said.append("The share hurt is the upper bound w, which holds however the outcomes relate.")
+    if HURT in result.estimates:
+        said.append(hurt_note(facts))
     if COST in result.estimates:
         said.append("Costs are counted beyond the cost of control.")
     return [*said, assumptions(facts)]

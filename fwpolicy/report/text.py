@@ -6,7 +6,8 @@ from textwrap import fill
 
 from fwpolicy.diagnostics.records import StudySummary
 from fwpolicy.inference.certificate import Limit
-from fwpolicy.report.wording import Reported, counted, scaled
+from fwpolicy.report.wording import Reported, column_name, counted, scaled
+from fwpolicy.study.study import OUTCOME
 from fwpolicy.study.thresholds import percent
 
 WIDTH = 88
@@ -36,9 +37,9 @@ def one_sided(confidence: float) -> str:
 def shortcomings(facts: StudySummary) -> list[str]:
     """Missing values and a lack of positivity, and what was done about them."""
     said = [
-        f"{counted(count, 'row').capitalize()} lack a value for {name}. Similar rows are weighted "
-        "to stand in for them, which assumes that the covariates and the arm explain who is "
-        "missing."
+        f"{counted(count, 'row').capitalize()} lack a value for "
+        f"{column_name(facts, name) or name}. Similar rows are weighted to stand in for them, "
+        "which assumes that the covariates and the arm explain who is missing."
         for name, count in facts.missing.items()
         if count != 0
     ]
@@ -48,6 +49,24 @@ def shortcomings(facts: StudySummary) -> list[str]:
             "assume the worst about that arm for them, and so do the estimates of harm."
         )
     return said
+
+
+def named_roles(facts: StudySummary) -> list[str]:
+    """The treatment and the outcome, where their columns had names."""
+    treatment, outcome = (column_name(facts, role) for role in ("treatment", OUTCOME))
+    better = "lower" if facts.lower_is_better else "higher"
+    said = [f"The treatment is {treatment!r}."] * bool(treatment)
+    said += [f"The outcome is {outcome!r}, where {better} is better."] * bool(outcome)
+    return [" ".join(said)] * bool(said)
+
+
+def hurt_note(facts: StudySummary) -> str:
+    if facts.hurt_bound == "w":
+        return "The share hurt is the upper bound w, which holds however the outcomes relate."
+    return (
+        "The share hurt is the upper bound u, which assumes that a person's outcomes with and "
+        "without treatment are not negatively correlated, given the covariates."
+    )
 
 
 def assumptions(facts: StudySummary) -> str:

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from fwpolicy.policies.rules.tree import TreeRule
 from fwpolicy.policies.rules.tree_text import action, condition
+from fwpolicy.report.export import Plot
 from fwpolicy.report.records import ResultRecord
 from fwpolicy.study.checks import Arm
 from fwpolicy.study.thresholds import percent
@@ -27,7 +28,7 @@ def plot_tree(result: ResultRecord) -> Figure:
         raise ValueError("This policy is not a tree. Make one with result.simplify().")
     lines = max(_words(node, arms).count("\n") + 1 for node in tree.nodes())
     leaves = sum(not node.branches for node in tree.nodes())
-    figure = Figure(figsize=(_COLUMN * (tree.depth + 1), leaves * (lines * _LINE + _GAP)))
+    figure = Plot(figsize=(_COLUMN * (tree.depth + 1), leaves * (lines * _LINE + _GAP)))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.5, tree.depth + 0.5), ylim=(leaves - 0.5, -0.5))
     axes.set_axis_off()
     slots = count()

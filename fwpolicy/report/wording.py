@@ -10,7 +10,9 @@ from fwpolicy.diagnostics.records import StudySummary
 from fwpolicy.inference.measure import Estimate
 from fwpolicy.problem.criteria import COST, GAIN, HURT, TREATED
 from fwpolicy.study.checks import Arm
+from fwpolicy.study.study import OUTCOME
 from fwpolicy.study.table import label
+from fwpolicy.study.thresholds import percent
 
 _ROUNDING = 1e-9
 
@@ -29,6 +31,26 @@ def factor(result: Reported, name: str) -> int:
     return 1 if name == COST or (name == GAIN and not result.facts.binary_outcome) else 1000
 
 
+def column_name(facts: StudySummary, role: str) -> str | None:
+    """What the user calls the treatment, the outcome or an event, if anything."""
+    return facts.names.get(role) if role in ("treatment", OUTCOME, "adverse") else role
+
+
+def event(facts: StudySummary, name: str) -> str:
+    own = column_name(facts, name)
+    return f"{'adverse' if own in (None, 'adverse') else repr(own)} event"
+
+
+def response(facts: StudySummary, name: str) -> str:
+    """An adverse event or the outcome: in the plural, if it is counted."""
+    if name != OUTCOME:
+        return f"{event(facts, name)}s"
+    own = column_name(facts, OUTCOME)
+    if not facts.binary_outcome:
+        return repr(own) if own else OUTCOME
+    return f"{'bad' if facts.lower_is_better else 'good'} outcomes" + f" ({own!r})" * bool(own)
+
+
 def unit(result: Reported, name: str, among: str = "people") -> str:
     facts = result.facts
     if name == COST:
@@ -40,9 +62,8 @@ def unit(result: Reported, name: str, among: str = "people") -> str:
         GAIN: "net reward" if facts.net_reward else outcomes,
         HURT: "hurt",
         TREATED: "treated",
-        "adverse": "extra adverse events",
     }
-    return f"{nouns.get(name, f'extra {name!r} events')} per 1,000 {among}"
+    return f"{nouns.get(name, f'extra {response(facts, name)}')} per 1,000 {among}"
 
 
 def describe(result: Reported, name: str) -> str:
@@ -51,10 +72,28 @@ def describe(result: Reported, name: str) -> str:
 
 
 def scaled(result: Reported, name: str, value: float) -> str:
-    """To three digits. What is mere rounding error beside the criterion's own size is 0."""
-    own = astuple(result.estimates[name])
+    """To three digits, or fewer where those would be finer than the criterion's own third digit.
+
+    What is mere rounding error beside the criterion's own size is 0.
+    """
+    own, times = astuple(result.estimates[name]), factor(result, name)
     size = max((abs(number) for number in own if np.isfinite(number)), default=0)
-    return _three_digits(value * factor(result, name) * (abs(value) >= _ROUNDING * size))
+    if not value or abs(value) < _ROUNDING * (size or (times > 1) / times):
+        return "0"
+    size = min(size, 99 / times) if times > 1 else size  # A count per 1,000 keeps a decimal.
+    if name in (limits := getattr(result, "limits", {})):
+        size = min(size, limits[name].maximum)
+    if not 0 < abs(value) < size:
+        return significant(value * times, 3)
+    finer = np.floor(np.log10(size * times)) - np.floor(np.log10(abs(value) * times))
+    return significant(value * times, max(3 - int(finer), 1))
+
+
+def bounded(result: Reported, name: str, value: Estimate) -> str:
+    """An amount with its bounds, unless it is known exactly."""
+    lower, upper = scaled(result, name, value.lower), scaled(result, name, value.upper)
+    between = f" (between {lower} and {upper})" * (lower != upper)
+    return amount(result, name, value.estimate) + between
 
 
 def amount(result: Reported, name: str, value: float, among: str = "people") -> str:
@@ -73,14 +112,23 @@ def arm_name(arm: Arm) -> str:
     return repr(arm) if isinstance(arm, str) else label(arm)
 
 
+def everyone(arms: Sequence[Arm], arm: int) -> str:
+    return "Treating everyone" if arms == (0, 1) else f"Giving {arm_name(arms[arm])} to everyone"
+
+
+def share_of_people(share: float) -> str:
+    return "everyone" if percent(share) == "100%" else f"{percent(share)} of people"
+
+
 def counted(count: int | None, noun: str) -> str:
     """None is a count too small to disclose."""
     return f"fewer than five {noun}s" if count is None else f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def _three_digits(value: float) -> str:
-    if abs(value) >= 1000:
+def significant(value: float, digits: int) -> str:
+    """To that many digits, or to a whole number if that has more."""
+    if abs(value) >= 10 ** (digits - 1):
         return f"{value:,.0f}"
     if 0 < abs(value) < 1e-5:
-        return f"{value:.3g}"
-    return np.format_float_positional(value + 0.0, 3, unique=False, fractional=False, trim="-")
+        return f"{value:.{digits}g}"
+    return np.format_float_positional(value + 0.0, digits, unique=False, fractional=False, trim="-")

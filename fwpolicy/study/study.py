@@ -1,7 +1,7 @@
 """The checked study that every later step reads."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -45,10 +45,17 @@ class Study:
     clusters: Int[np.ndarray, " rows"] | None
     propensity: Float[np.ndarray, "rows arms"] | None
     lower_is_better: bool
+    names: dict[str, str] = field(default_factory=dict)
+    """What the user's columns call the "treatment", the "outcome" and a lone "adverse" event."""
 
     @property
     def rows(self) -> int:
         return len(self.arm)
+
+    @property
+    def binary_outcome(self) -> bool:
+        """Whether an effect on the outcome is a change in a chance."""
+        return self.responses[OUTCOME].binary and self.responses[OUTCOME].unit == 1
 
     def at(self, rows: np.ndarray) -> "Study":
         """The study of some of its rows."""
@@ -128,6 +135,7 @@ def read_study(
         clusters=cluster,
         propensity=None if propensity is None else read_propensity(propensity, arms, arm),
         lower_is_better=lower_is_better,
+        names={role: own for role, given in roles.items() if (own := _name_of(given))},
     )
     _check_rows(study)
     return study
@@ -137,6 +145,12 @@ def count_folds(folds: Any) -> int:
     """For planning ahead. Whether `folds` is valid is checked where they are dealt."""
     count = len(pd.unique(as_values(folds).ravel())) if np.ndim(folds) else folds
     return int(count) if count in range(3, 11) else 5
+
+
+def _name_of(column: Any) -> str | None:
+    """The name of a Series, or of a frame's only column."""
+    names = list(column.columns) if hasattr(column, "columns") else [getattr(column, "name", None)]
+    return names[0] if len(names) == 1 and isinstance(names[0], str) else None
 
 
 def _check_rows(study: Study) -> None:

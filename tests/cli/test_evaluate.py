@@ -20,6 +20,11 @@ def test_a_saved_policy_against_a_column_is_the_python_call(command, saved):
     expected = fw.evaluate(doses(), table.iloc[:, :3], **roles, versus=guideline)
     found = json.loads(run.out)["difference"]
     assert found["gain"] == pytest.approx(asdict(expected.difference.gain))
+    limits = json.loads(run.out)["limits"]
+    assert {name: limit["maximum"] for name, limit in limits.items()} == {
+        "bleed": 0.12,
+        "treated": 0.9,
+    }
 
 
 def test_one_arm_for_all_matches_the_difference_in_means(command):

@@ -56,6 +56,23 @@ def test_a_limit_on_the_share_hurt_alone_can_give_a_tree(command, table, no_repo
     assert run.out == Path("out/summary.txt").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize(
+    ("limits", "names"),
+    [
+        ("", []),
+        ("--max-treated 0.3", ["treated"]),
+        ("--cost 2 --max-cost 1 --max-hurt 0.1", ["hurt", "cost"]),
+    ],
+)
+def test_no_adverse_event_is_needed(command, table, no_report, limits, names):
+    run = command(f"{ROLES} --control none {limits} --json --covariates", f"{MARKUP}:noise")
+    printed = json.loads(run.out)
+    assert list(printed["limits"]) == names
+    assert printed["kind"] == "rule"
+    assert printed["estimates"]["gain"]["lower"] > 0
+    assert fw.load("out/result.fwp").facts.names == {"treatment": "dose", "outcome": "good"}
+
+
 def test_the_demo_runs_again_in_its_own_folder_only(command, monkeypatch, no_report):
     small = fw.datasets.simulate("ivf", n=1000)
     monkeypatch.setattr("fwpolicy.datasets.simulate", lambda name: small)

@@ -9,9 +9,12 @@ import pytest
 
 import fwpolicy as fw
 from fwpolicy.io.migration import from_format_1
+from fwpolicy.policies.rules.soft import SoftRule
 from tests.bedside import RULES, registry
 
 FIXTURES = Path(__file__).parent / "fixtures"
+FIRST_RULES = [rule for rule in RULES if rule != "soft"]
+FILES = [(1, rule) for rule in FIRST_RULES] + [(2, rule) for rule in RULES]
 
 
 def expected(number):
@@ -20,8 +23,7 @@ def expected(number):
     return rows.astype({"born": "M8[s]"} if "born" in rows else {}), known
 
 
-@pytest.mark.parametrize("number", [1, 2])
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize(("number", "rule"), FILES)
 def test_a_file_opens_with_the_same_chances_and_can_be_saved_again(number, rule, tmp_path):
     rows, known = expected(number)
     loaded = fw.load(FIXTURES / f"format{number}_{rule}.fwp")
@@ -33,7 +35,25 @@ def test_a_file_opens_with_the_same_chances_and_can_be_saved_again(number, rule,
         assert "per 1,000" in str(result)
 
 
-@pytest.mark.parametrize("rule", RULES)
+def test_a_saved_soft_rule_draws_the_same_arms():
+    rows, known = expected(2)
+    policy = fw.load(FIXTURES / "format2_soft.fwp").policy
+    assert isinstance(policy.rule, SoftRule)
+    many = pd.concat([rows.assign(age=rows.age + step / 8) for step in range(8)])
+    assert "".join(map(str, policy.predict(many))) == known["soft"]["arms"]
+
+
+@pytest.mark.parametrize("rule", ["sharp", "tree"])
+def test_format_1_reports_without_the_figures_that_it_lacks(rule):
+    result = fw.load(FIXTURES / f"format1_{rule}.fwp")
+    assert (result.kind, result.facts.risks, result.facts.disagreement) == (None, {}, None)
+    page = result.to_html()
+    assert "The study supports a policy" in page
+    assert "to everyone" in page
+    assert not any(words in page for words in ("Under control", "Always treated", "splits"))
+
+
+@pytest.mark.parametrize("rule", FIRST_RULES)
 def test_format_1_learns_its_studys_range(rule):
     policy = fw.load(FIXTURES / f"format1_{rule}.fwp").policy
     rows = expected(1)[0][:3].assign(amh=[0.1, 25, -99])

@@ -65,6 +65,6 @@ def test_an_uncertified_tree_shows_its_rule_its_loss_and_its_caveat():
     tree = replace(doses().simplify(2), caveat="The models saw everything.")
     page = Page(tree.to_html())
     assert str(tree.policy) in page.text
-    assert f"gives up {amount(tree, 'gain', tree.given_up.estimate)}" in page.text
+    assert amount(tree, "gain", abs(tree.given_up.estimate)) in page.text
     assert "NOT CERTIFIED" in page.text
     assert "Certified policies" not in page.drawn_text()

@@ -1,12 +1,13 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import matplotlib
 import numpy as np
 import pytest
 
 import fwpolicy as fw
-from fwpolicy.report.plots.export import export
+from fwpolicy.report.export import export
 from tests.report.fits import MARKUP, MATHS, doses, nobody
 
 
@@ -18,12 +19,30 @@ def test_the_frontier_shows_each_limit_in_its_units():
     result = doses()
     panels = dict(zip(result.limits, fw.plots.frontier(result).axes, strict=True))
     for name, scale in ("rash", 1000), ("cost", 1):
-        chosen = [scale * result.estimates[name].estimate, 1000 * result.gain.estimate]
+        chosen = [
+            scale * result.path[name][: result.chosen + 1, 2].max(),
+            1000 * result.gain.estimate,
+        ]
         assert line(panels[name], "The chosen")[0] == pytest.approx(chosen)
         assert line(panels[name], "The limit")[0, 0] == scale * result.limits[name].maximum
         everybody = line(panels[name], "Everybody given =1+1")[0, 0]
-        assert everybody == pytest.approx(scale * result.everyone[0][name].estimate)
-    assert len(line(panels["rash"], "Certified")) == result.frontier.certified.sum()
+        assert everybody == pytest.approx(scale * result.everyone[0][name].upper)
+
+
+def test_the_frontier_never_doubles_back_and_is_certified_up_to_the_limit():
+    bounds = np.array([0, 3, 2, 1, 4, 6, 5, 7]) / 1000
+    harm, gain = (np.column_stack([x, x, x]) for x in (bounds, np.arange(8) / 1000))
+    limits = {"rash": replace(doses().limits["rash"], maximum=0.005)}
+    result = replace(doses(), path={"gain": gain, "rash": harm}, limits=limits, chosen=4, passed=4)
+    (axes,) = fw.plots.frontier(result).axes
+    np.testing.assert_allclose(line(axes, "Certified"), [[0, 0], [3, 3], [4, 4]])
+    np.testing.assert_allclose(line(axes, "Not certified"), [[4, 4], [6, 6], [7, 7]])
+    assert axes.get_xlim()[1] < 10  # Treating everybody, far to the right, is only pointed to.
+
+
+def test_a_figure_shows_itself_in_a_notebook():
+    for figure in (fw.plots.frontier(doses()), fw.plots.drivers(nobody())):
+        assert figure._repr_png_()[0].startswith(b"\x89PNG")
 
 
 def test_the_path_ends_the_chosen_harm_bar_at_its_bounds():

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import fwpolicy as fw
 from fwpolicy.policies.fold_sieve import lower_sieve
 from fwpolicy.policies.projection import lower_projection
-from fwpolicy.report.plots.export import export
+from fwpolicy.report.export import export
 from fwpolicy.runtime.threads import ONE_BLAS_THREAD, map_in_threads
 from fwpolicy.steps import Criterion, Problem
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from fwpolicy.api.evaluation.cohort import estimate_policies, read_cohort
+from fwpolicy.api.evaluation.limits import beside_limits, hurt_bound_of
 from fwpolicy.problem.problem import Problem
 from fwpolicy.problem.reading import read_criteria
 from fwpolicy.report.evaluation import Evaluation
@@ -31,7 +32,8 @@ def evaluate(
     """Estimate a policy's gain, harms and share treated on a cohort, with one-sided bounds.
 
     On the study that a policy was learned from, a result in memory is judged through its held-out
-    folds, and any other form of that policy is refused. Arguments not listed are as in `fit`.
+    folds, and any other form of that policy is refused. A result's estimates are set beside the
+    limits that it was fitted for. Arguments not listed are as in `fit`.
 
     Args:
         policy: A `Result` or a `Policy`; one arm's label, for everyone; a column of arms; chances,
@@ -55,7 +57,7 @@ def evaluate(
         clusters=clusters,
         others={"cost": cost, "folds": folds},
     )
-    problem = Problem(read_criteria(study, cost), maxima={})
+    problem = Problem(read_criteria(study, cost, hurt_bound_of(policies.values(), study)), {})
     estimates, grounds = estimate_policies(
         policies,
         X,
@@ -66,7 +68,11 @@ def evaluate(
         seed=seed,
         confidence=confidence,
     )
-    own, *others = (Evaluation(each, **vars(grounds)) for each in estimates)
-    if not others:
+    own, *other = (
+        beside_limits(Evaluation(each, **vars(grounds)), given)
+        for each, given in zip(estimates, policies.values(), strict=False)
+    )
+    if not other:
         return own
-    return replace(own, versus=others[0], difference=replace(others[1], baseline="the other"))
+    difference = Evaluation(estimates[-1], baseline="the other", **vars(grounds))
+    return replace(own, versus=other[0], difference=difference)

@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from fwpolicy.report.export import Plot
+
 INK, GREY, BLUE, PALE, RED = "#1c2530", "#8b949e", "#0b62a4", "#d6e6f4", "#b3261e"
 _ARMS = ("#3d9bd1", "#e69f00", "#009e73", "#cc79a7", "#b8a800", "#d55e00", "#6b4c9a")
 _WIDTH = 8.4
@@ -22,7 +24,7 @@ def panels(count: int, height: float, across: int = 2) -> tuple[Figure, list[Axe
     """A figure of `count` panels, each `height` inches tall."""
     across = min(across, count)
     down = math.ceil(count / across)
-    figure = Figure(
+    figure = Plot(
         figsize=(_WIDTH, down * height + 0.6),
         layout=ConstrainedLayoutEngine(hspace=0.06, wspace=0.05),
     )
@@ -42,15 +44,15 @@ def brief(text: object, width: int = 32) -> str:
 
 def label(axes: Axes, x: str = "", y: str = "", title: str = "") -> None:
     plain: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": 10}
-    axes.set_xlabel(_wrap(x), **plain)
-    axes.set_ylabel(_wrap(y), **plain)
+    axes.set_xlabel(_wrap(x, 50), **plain)
+    axes.set_ylabel(_wrap(y, 44), **plain)
     axes.set_title(brief(title), loc="left", fontweight="bold", **plain)
 
 
-def _wrap(text: str) -> str:
+def _wrap(text: str, width: int) -> str:
     """A long label breaks before its unit."""
     parts = brief(text, 110).replace(" per ", "\nper ", len(text) > 36).split("\n")
-    return "\n".join(fill(part, 44) for part in parts)
+    return "\n".join(fill(part, width) for part in parts)
 
 
 def name_rows(axes: Axes, names: Sequence[str], width: int = 32) -> None:
@@ -77,7 +79,7 @@ def add_legend(figure: Figure, columns: int = 3) -> None:
 
 
 def blank(message: str) -> Figure:
-    figure = Figure(figsize=(_WIDTH, 1))
+    figure = Plot(figsize=(_WIDTH, 1))
     figure.text(0.5, 0.5, message, ha="center", va="center", color=INK)
     return figure
 

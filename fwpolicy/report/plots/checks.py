@@ -14,6 +14,7 @@ from fwpolicy.report.plots.canvas import (
     panels,
 )
 from fwpolicy.report.records import ResultRecord
+from fwpolicy.report.wording import column_name
 
 
 def overlap(result: ResultRecord) -> Figure:
@@ -57,6 +58,6 @@ def calibration(result: ResultRecord) -> Figure:
         )
         ends = [table[:, :2].min(), table[:, :2].max()] if len(table) else []
         axes.plot(ends, ends, color=GREY, ls=":", label="A calibrated model")
-        label(axes, "Mean predicted", "Mean seen", name)
+        label(axes, "Mean predicted", "Mean seen", column_name(result.facts, name) or name)
     add_legend(figure)
     return figure

@@ -1,8 +1,7 @@
-"""Gain against harm, along the path from treating nobody to the unconstrained rule."""
+"""Gain against the limits, along the path from treating nobody to the unconstrained rule."""
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -20,26 +19,56 @@ from fwpolicy.report.plots.canvas import (
     panels,
 )
 from fwpolicy.report.records import ResultRecord
-from fwpolicy.report.wording import describe, factor
+from fwpolicy.report.wording import describe, factor, unit
+
+_FAR = 3
 
 
 def frontier(result: ResultRecord) -> Figure:
-    """Gain against each limited quantity, beside treating nobody, everybody and a random share."""
+    """Gain against the limit that each policy needs, beside nobody, everybody and the lotteries.
+
+    A policy needs the largest upper bound so far on the path, which never doubles back as an
+    estimate does. With no limit, this is `path`.
+    """
+    if not result.limits:
+        return path(result)
     figure, every = panels(len(result.limits), 4.4 if len(result.limits) == 1 else 3.6)
     for axes, (name, limit) in zip(every, result.limits.items(), strict=True):
-        _draw(axes, result, name, factor(result, name), GAIN)
-        axes.axvline(limit.maximum * factor(result, name), color=RED, ls="--", label="The limit")
-        label(axes, describe(result, name), describe(result, GAIN))
+        scale = factor(result, name)
+        needed = np.maximum.accumulate(result.path[name][:, 2]) * scale
+        # Of policies that need the same limit, the walk would choose the last.
+        shown = np.diff(needed, append=np.inf) > 0
+        shown[[0, result.chosen, result.passed]] = True
+        ends = [max(everyone[name].upper, 0) * scale for everyone in result.everyone]
+        _draw(
+            axes,
+            result,
+            GAIN,
+            needed,
+            np.flatnonzero(shown),
+            ends,
+            max(needed[-1], limit.maximum * scale),
+        )
+        axes.axvline(limit.maximum * scale, color=RED, ls="--", label="The limit")
+        label(axes, f"Limit needed: {unit(result, name)}", describe(result, GAIN))
     add_legend(figure)
     return figure
 
 
 def path(result: ResultRecord) -> Figure:
     """Gain and each harm or cost, with their bounds, against the share treated."""
-    names = [name for name in result.path if name != TREATED]
+    names, shares = [name for name in result.path if name != TREATED], result.path[TREATED][:, 0]
     figure, every = panels(len(names), 3.4)
     for axes, name in zip(every, names, strict=True):
-        _draw(axes, result, TREATED, 1, name)
+        _draw(
+            axes,
+            result,
+            name,
+            shares,
+            np.arange(len(shares)),
+            [1.0] * len(result.everyone),
+            shares.max() or 1,
+        )
         if name in result.limits:
             most = result.limits[name].maximum * factor(result, name)
             axes.axhline(most, color=RED, ls="--", label="The limit")
@@ -49,34 +78,44 @@ def path(result: ResultRecord) -> Figure:
     return figure
 
 
-def _draw(axes: Axes, result: ResultRecord, across: str, x_scale: float, up: str) -> None:
-    y_scale = factor(result, up)
-    xs, ys = result.path[across] * x_scale, result.path[up] * y_scale
-    x, y = xs[:, 0], ys[:, 0]
-    _band(axes, x, ys, f"One-sided {100 * result.confidence:g}% bounds, each for one policy")
+def _draw(
+    axes: Axes,
+    result: ResultRecord,
+    name: str,
+    x: np.ndarray,
+    shown: np.ndarray,
+    ends: list[float],
+    reach: float,
+) -> None:
+    """One estimate for the `shown` policies at their `x`, and for everybody at the `ends`.
 
-    reached = result.passed + 1 if result.certified else 1
-    if reached > 1:
-        axes.plot(x[:reached], y[:reached], color=BLUE, lw=2.2, label="Certified policies")
-    if reached < len(x):
-        axes.plot(x[reached - 1 :], y[reached - 1 :], color=BLUE, lw=0.9, label="Not certified")
+    An end far beyond the policies' `reach` would crowd them, so it is only pointed to.
+    """
+    scale = factor(result, name)
+    y, lower, upper = result.path[name].T * scale
+    band = f"One-sided {100 * result.confidence:g}% bounds"
+    axes.fill_between(x[shown], lower[shown], upper[shown], color=PALE, label=band)
 
-    axes.plot([], [], color=GREY, ls=":", label="A random share")
-    for arm, everyone in enumerate(result.everyone, start=1):
-        end = everyone[across].estimate * x_scale, everyone[up].estimate * y_scale
-        colour = arm_colour(arm)
-        axes.plot([0, end[0]], [0, end[1]], color=colour, ls=":")
-        axes.plot(*end, "s", color=colour, label=f"Everybody {given(result.policy.arms, arm)}")
+    last = result.passed if result.certified else 0
+    within, beyond = shown[shown <= last], shown[shown >= last]
+    if len(within) > 1:
+        text = "Certified policies" if result.limits else "Policies"
+        axes.plot(x[within], y[within], color=BLUE, lw=2.2, label=text)
+    if len(beyond) > 1:
+        axes.plot(x[beyond], y[beyond], color=BLUE, lw=0.9, label="Not certified")
+
+    axes.plot([], [], color=GREY, ls=":", label="Lotteries")
+    for arm, (end, everyone) in enumerate(zip(ends, result.everyone, strict=True), start=1):
+        height, colour = everyone[name].estimate * scale, arm_colour(arm)
+        whom, marker = given(result.policy.arms, arm), "s"
+        text = f"Everybody {whom}"
+        if end > _FAR * reach:
+            end, height = 1.25 * reach, height * 1.25 * reach / end
+            marker, text = ">", f"Towards everybody {whom}"
+        axes.plot([0, end], [0, height], color=colour, ls=":")
+        axes.plot(end, height, marker, color=colour, label=text)
     axes.plot(0, 0, "o", color=INK, mfc="white", ms=10, label="Nobody treated")
 
     at = result.chosen
-    axes.plot(xs[at, 1:], [y[at]] * 2, "|-", color=INK, lw=1.2)
-    axes.plot([x[at]] * 2, ys[at, 1:], "_-", color=INK, lw=1.2)
-    axes.plot(x[at], y[at], "o", color=INK, label="The chosen policy, with its bounds")
-
-
-def _band(axes: Axes, x: np.ndarray, table: np.ndarray, text: str) -> None:
-    """One patch for each step, because an estimated harm can double back along the path."""
-    lower, upper = (np.column_stack([x, table[:, side]]) for side in (1, 2))
-    steps = np.stack([lower[:-1], lower[1:], upper[1:], upper[:-1]], axis=1)
-    axes.add_collection(PolyCollection(list(steps), color=PALE, lw=0.5, label=text))
+    axes.plot([x[at]] * 2, [lower[at], upper[at]], "_-", color=INK, lw=1.2)
+    axes.plot(x[at], y[at], "o", color=INK, label="The chosen policy")
