@@ -65,15 +65,18 @@ def _action(result: ResultRecord) -> str:
     shares = zip(arms, result.facts.diagnostics.arm_shares[1:], strict=True)
     doses = listed([f"{arm} for {percent(part)}" for arm, part in shares if part])
     detail = f": {doses} of everyone" * bool(doses)
-    return f"treat {whom}{detail}." + f" The rest get {control}." * (whom != "everyone")
+    return f"treat {whom}{detail}." + f" The rest get {control}." * (
+        not whom.startswith("everyone")
+    )
 
 
 def _whom(result: ResultRecord) -> str:
     draws, share = result.facts.diagnostics.draws, share_of_people(result.share_treated)
     if result.kind == "lottery":
         return f"{share}, drawn by lot with the same chance for everyone"
-    if draws and draws.alike and draws.always == 1:
-        return "everyone"
+    if share == "everyone":
+        several = len(result.policy.arms) > 2 and not (draws and draws.alike)
+        return share + ", with an arm that depends on their covariates" * several
     if draws.drawn == 1 if draws else isinstance(result.policy.rule, SmoothRule):
         return f"{share}, drawn by lot with chances that depend on their covariates"
     if draws and draws.drawn:

@@ -28,14 +28,15 @@ def who(result: ResultRecord) -> list[str]:
     """Nothing where a printed tree, or the conclusion alone, says it all."""
     diagnostics = result.facts.diagnostics
     draws = diagnostics.draws
-    if not result.chosen or draws is None or draws.alike or result.given_up is not None:
+    if draws is None or draws.alike or draws.always == 1 or result.given_up is not None:
         return []
     always = _certain("Always treated", draws.always, _groups(diagnostics, draws.groups, _ALWAYS))
     never = _certain("Never treated", draws.never, _groups(diagnostics, draws.groups, _NEVER))
     if not draws.drawn:
         return [always, never]
     control = _groups(diagnostics, diagnostics.groups, _CONTROL)
-    return [always, never, _drawn(draws), *_chances(diagnostics.arm_shares[0], control)]
+    certain = [always, never] * (draws.drawn < 1)
+    return [*certain, _drawn(draws), *_chances(diagnostics.arm_shares[0], control)]
 
 
 def stability(result: ResultRecord) -> list[str]:

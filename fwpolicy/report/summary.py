@@ -126,7 +126,7 @@ def _simplifying(result: ResultRecord, lost: Estimate) -> list[str]:
 def _everyone(result: ResultRecord, arm: int) -> str:
     all_of = result.everyone[arm - 1]
     costs = [bounded(result, name, all_of[name]) for name in result.limits if name != TREATED]
-    effect = _change(result, all_of[GAIN], "gain", "lose")
+    effect = _change(result, all_of[GAIN], "gain", "do worse than treating nobody, by")
     price = f", with {listed(costs)}" * bool(costs)
     return f"{everyone(result.policy.arms, arm)} would {effect}{price}."
 
