@@ -77,9 +77,12 @@ def correct_contrasts(
             for means, own in zip(nuisances.means[criterion.response], weights, strict=True)
         ]
         variances[:, :, q] = [_added_variance(criterion, view) for view in views]
+        # The sieve's rounding error would pass for an effect on a response that never varies.
+        response = study.responses[criterion.response]
+        varies = np.ptp(response.values[response.observed & (study.weights > 0)]) > 0
         for arm in range(1, len(study.arms)):
             means = np.stack([view.means[:, [0, arm]] for view in views])
-            if sieve:
+            if sieve and varies:
                 means = sieve_by_fold(
                     study.features[rows], nuisances.fold[rows], views, criterion, arm
                 )

@@ -68,6 +68,10 @@ def test_a_handful_of_events_allows_a_lottery_but_no_fixed_group():
     assert result.share_treated == pytest.approx(lottery, rel=0.1)
 
 
+def test_nobody_is_treated_for_an_outcome_that_never_varies():
+    assert fit(MILD, outcome=np.zeros(1200)).share_treated == 0
+
+
 def test_a_strong_ranking_stays_sharp():
     study = fw.datasets.simulate("linear")
     result = fit(study)
