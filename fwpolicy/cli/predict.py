@@ -19,9 +19,9 @@ from fwpolicy.io.atomic import replacing
 from fwpolicy.io.tables import Sheet, encode_table, format_of
 from fwpolicy.policies.policy import Policy, SeedNeededError, UnfamiliarValuesWarning
 from fwpolicy.report.headline import doubt
-from fwpolicy.report.wording import counted
 from fwpolicy.study.encoding import Category
 from fwpolicy.study.table import label
+from fwpolicy.study.thresholds import counted
 
 _ARM, _UNFAMILIAR = "policy_arm", "policy_unfamiliar"
 

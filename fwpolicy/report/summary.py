@@ -21,12 +21,12 @@ from fwpolicy.report.wording import (
     amount,
     arm_name,
     bounded,
-    counted,
     describe,
     event,
     everyone,
     listed,
 )
+from fwpolicy.study.thresholds import counted
 
 
 def summarise(result: ResultRecord) -> str:

@@ -6,9 +6,9 @@ from textwrap import fill
 
 from fwpolicy.diagnostics.records import StudySummary
 from fwpolicy.inference.certificate import Limit
-from fwpolicy.report.wording import Reported, column_name, counted, scaled
+from fwpolicy.report.wording import Reported, column_name, scaled
 from fwpolicy.study.study import OUTCOME
-from fwpolicy.study.thresholds import percent
+from fwpolicy.study.thresholds import counted, percent
 
 WIDTH = 88
 

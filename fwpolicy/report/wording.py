@@ -120,11 +120,6 @@ def share_of_people(share: float) -> str:
     return "everyone" if percent(share) == "100%" else f"{percent(share)} of people"
 
 
-def counted(count: int | None, noun: str) -> str:
-    """None is a count too small to disclose."""
-    return f"fewer than five {noun}s" if count is None else f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def significant(value: float, digits: int) -> str:
     """To that many digits, or to a whole number if that has more."""
     if abs(value) >= 10 ** (digits - 1):

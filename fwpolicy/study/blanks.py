@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from fwpolicy.study.checks import Arm
+from fwpolicy.study.thresholds import counted
 
 _CHANCE = 1e-4
 _BLANKS_PER_ZERO = 9
@@ -22,8 +23,8 @@ def check_blanks(
     advice = "A blank is read as not observed. Where it means that nothing happened, write 0."
     if seen.min() == seen.max():
         raise ValueError(
-            f"{name} is {seen[0]:g} in {len(seen):,} rows and blank in all {blank.sum():,} others. "
-            + advice
+            f"{name} is {seen[0]:g} in {counted(len(seen), 'row')} and blank in all "
+            f"{blank.sum():,} others. " + advice
         )
     if not np.isin(seen, (0, 1)).all():
         return

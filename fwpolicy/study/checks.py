@@ -9,6 +9,7 @@ import pandas as pd
 from jaxtyping import Float, Int
 
 from fwpolicy.study.table import as_numbers, as_values, label
+from fwpolicy.study.thresholds import counted
 
 MAX_ARMS = 8
 Arm = str | int | float | bool
@@ -40,7 +41,7 @@ def one_per_row(value: Any, name: str, rows: int) -> np.ndarray:
         given = repr(value) if values.ndim == 0 else f"an array of shape {values.shape}"
         raise ValueError(f"{name} must have one value for each row of X, not be {given}.")
     if len(values) != rows:
-        raise ValueError(f"{name} has {len(values):,} rows, but X has {rows:,}.")
+        raise ValueError(f"{name} has {counted(len(values), 'row')}, but X has {rows:,}.")
     return values
 
 

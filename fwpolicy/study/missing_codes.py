@@ -4,6 +4,8 @@ import re
 
 import numpy as np
 
+from fwpolicy.study.thresholds import counted
+
 _CODE = re.compile(r"-[12]|-?([789]|9+[6-9]|([5-8])\2+|9{2,}\.9+)")
 _MOST_CODES = 4
 _CHANCE = 1e-5
@@ -35,7 +37,8 @@ def check_missing_codes(values: np.ndarray, name: str) -> None:
         rest = np.setdiff1d(levels, codes)
         raise ValueError(
             f"{name} holds {' and '.join(f'{code:.10g}' for code in codes)} in "
-            f"{np.isin(values, codes).sum():,} rows, and otherwise lies in [{rest[0]:g}, "
+            f"{counted(np.isin(values, codes).sum(), 'row')}, and otherwise lies in "
+            f"[{rest[0]:g}, "
             f"{rest[-1]:g}]. That looks like a code for a missing value: make it NaN or blank. If "
             f"it is a real value, add 0.5 to every {name}, which changes no effect."
         )

@@ -9,6 +9,7 @@ from jaxtyping import Float
 from fwpolicy.study import checks
 from fwpolicy.study.calibration import Allocation
 from fwpolicy.study.checks import Arm
+from fwpolicy.study.thresholds import counted
 
 
 def read_propensity(
@@ -27,7 +28,7 @@ def read_propensity(
     impossible = int((chances[np.arange(rows), arm] == 0).sum())
     if impossible:
         raise ValueError(
-            f"propensity gives no chance to the arm that {impossible:,} rows received."
+            f"propensity gives no chance to the arm that {counted(impossible, 'row')} received."
         )
     return chances / chances.sum(axis=1, keepdims=True)
 

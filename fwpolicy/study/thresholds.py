@@ -1,4 +1,4 @@
-"""Round numbers and dates at which to cut a column, and how they are written."""
+"""Round numbers and dates at which to cut a column, and how numbers are written."""
 
 import numpy as np
 from jaxtyping import Float
@@ -57,3 +57,10 @@ def percent(share: float) -> str:
     if 0.9995 <= share < 1:
         return "over 99.9%"
     return f"{share:z.0%}" if 0.095 <= share < 0.995 or share in (0, 1) else f"{share:.1%}"
+
+
+def counted(count: int | None, noun: str) -> str:
+    """None is a count too small to disclose."""
+    if count is None:
+        return f"fewer than five {noun}s"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

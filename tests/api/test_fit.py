@@ -119,7 +119,8 @@ def test_the_summary_says_what_was_found(result):
 
 def test_the_summary_admits_when_there_is_little_to_find(result):
     nobody = result.with_limits(max_harm=1e-4)
-    assert text(nobody).startswith("Treat nobody. No policy")
+    assert text(nobody).startswith("Treat nobody. The fit found neither a rule nor a lottery")
+    assert "No policy with any expected gain can be certified" in text(nobody)
     assert astuple(nobody.gain) == astuple(nobody.harm) == (0, 0, 0)
     assert not nobody.policy.predict(STUDY.X).any()
     hurts = fit(outcome=STUDY.outcome - 9 * STUDY.treatment)
@@ -148,7 +149,8 @@ def with_one(column, value):
         ({"outcome": with_one(STUDY.outcome, -np.inf)}, "outcome has an infinite"),
         ({"adverse": with_one(STUDY.adverse, 2)}, r"adverse must lie in \[0, 1\], but it holds 2"),
         ({"adverse": ["mild"] * 1000}, "adverse must hold numbers"),
-        *(({"max_harm": bad}, "max_harm must be") for bad in (0, -1, 5, np.nan, "1%", None, True)),
+        *(({"max_harm": bad}, "max_harm must be") for bad in (0, -1, 5, np.nan, "1%", True)),
+        ({"max_harm": None}, "adverse and max_harm go together"),
         ({"confidence": 95}, "confidence must be"),
         ({"seed": 0.5}, "seed must be"),
         ({"propensity": 1.5}, "propensity must lie"),
