@@ -72,8 +72,13 @@ def _action(result: ResultRecord) -> str:
 
 def _whom(result: ResultRecord) -> str:
     draws, share = result.facts.diagnostics.draws, share_of_people(result.share_treated)
-    if result.kind == "lottery":
-        return f"{share}, drawn by lot with the same chance for everyone"
+    if result.kind == "lottery" and draws:
+        if draws.alike:
+            return f"{share}, drawn by lot with the same chance for everyone"
+        return (
+            f"{share}, drawn by lot. The chances vary with their covariates, but that is not shown "
+            "to beat one chance for everyone"
+        )
     if share == "everyone":
         several = len(result.policy.arms) > 2 and not (draws and draws.alike)
         return share + ", with an arm that depends on their covariates" * several

@@ -56,7 +56,7 @@ def stability(result: ResultRecord) -> list[str]:
 def without_drivers(result: ResultRecord) -> str:
     """What to say in place of the covariates that decide, where there are none."""
     if result.kind == "lottery":
-        return "No covariate matters: this policy is a lottery, with the same chance for everyone."
+        return "No covariate matters: this policy is a lottery."
     if result.kind == "nobody":
         return "No covariate matters: nobody is treated."
     return "No covariate was seen to change this policy's choice."

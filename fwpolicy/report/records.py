@@ -53,16 +53,24 @@ class ResultRecord(Estimated):
 
     @property
     def kind(self) -> str | None:
-        """Whether it treats "nobody", is a "lottery" with one chance for all, or is a "rule".
+        """Whether it treats "nobody", is a "lottery" or is a "rule".
 
-        A file of format 1 does not tell the last two apart, and gives None.
+        A lottery draws everyone, with chances that are the same or not shown to do better than if
+        they were. A file of format 1 does not tell a lottery from a rule, and gives None.
         """
         draws = self.facts.diagnostics.draws
         if not self.chosen:
             return "nobody"
         if draws is None:
             return None
-        return "lottery" if draws.alike and draws.drawn else "rule"
+        by_lot = draws.drawn == 1 and (draws.alike or self.personalising <= 0)
+        return "lottery" if by_lot else "rule"
+
+    @property
+    def personalising(self) -> int:
+        """1 if the policy is shown to beat the best lottery, −1 if to do worse, and otherwise 0."""
+        noticeable = 0.01 * abs(self.gain.estimate)  # The walk is no finer than that.
+        return int(self.advantage.lower > noticeable) - int(self.advantage.upper < -noticeable)
 
     @property
     def frontier(self) -> pd.DataFrame:

@@ -98,12 +98,11 @@ def _personalising(result: ResultRecord) -> str:
             "The policy is the same for everyone. People may differ in what they gain, but the fit "
             "found no difference that was worth acting on."
         )
-    noticeable = 0.01 * abs(result.gain.estimate)  # The walk is no finer than that.
-    if advantage.upper < -noticeable:
+    if result.personalising < 0:
         worse = amount(result, GAIN, -advantage.estimate)
         return f"Personalising does worse than {lottery}, by {worse}."
     size = bounded(result, GAIN, advantage)
-    if advantage.lower > noticeable:
+    if result.personalising > 0:
         return f"Personalising beats {lottery}, by {size}."
     return f"Personalising is not shown to beat {lottery}: the difference is {size}."
 
@@ -117,7 +116,7 @@ def _simplifying(result: ResultRecord, lost: Estimate) -> list[str]:
     ]
     if result.full_kind in full and result.policy.columns:
         said.append(
-            "The full fit, on the whole study, found no covariate that was worth acting on. The "
+            "The full fit, on the whole study, showed no covariate to be worth acting on. The "
             "tree's questions come from a part of it, and may be noise."
         )
     return said

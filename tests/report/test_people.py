@@ -51,6 +51,15 @@ def test_a_lottery_is_called_one_and_nobody_is_said_to_be_picked():
     assert "is a lottery" in fw.plots.who_is_treated(lottery()).texts[0].get_text()
 
 
+def test_unequal_chances_for_everyone_are_a_rule_only_if_they_beat_equal_ones():
+    result = fitted("smooth")
+    assert result.facts.diagnostics.draws.drawn == 1
+    assert replace(result, advantage=Estimate(0.02, 0.01, 0.03)).kind == "rule"
+    unproven = said(replace(result, advantage=Estimate(0.01, -0.01, 0.03)))
+    assert unproven.startswith("The study supports a lottery.")
+    assert "not shown to beat one chance for everyone" in unproven
+
+
 def test_treating_everyone_or_nobody_is_no_lottery():
     assert said(lottery().with_limits(max_harm=0.9)).startswith(
         "The study supports a rule. Treat everyone."
