@@ -42,8 +42,8 @@ Learners that ignore the covariates, with a known propensity: without → with t
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--draws", type=int, default=200, help="a quarter from the registries on")
-    parser.add_argument("--compared", type=int, default=20, help="a quarter for tuning and unseen")
+    parser.add_argument("--draws", type=int, default=120, help="a quarter from the registries on")
+    parser.add_argument("--compared", type=int, default=16, help="a quarter for tuning and unseen")
     parser.add_argument("--no-econml", action="store_true")
     parser.add_argument("--out", type=Path, default=Path("paper_figures"))
     given = parser.parse_args()
