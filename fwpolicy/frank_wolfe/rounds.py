@@ -3,7 +3,7 @@
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, ArrayLike, Float, Int
 
 from fwpolicy.frank_wolfe import oracle, weights
 from fwpolicy.frank_wolfe.hull import Dictionary
@@ -16,7 +16,7 @@ _PROJECTION = Settings(rounds=8, oracle_starts=3, oracle_steps=10, selective=Tru
 
 
 class Solution(eqx.Module):
-    """ψ = tanh(features @ thetas.T / 2) @ coefficients.T, with Σ|coefficients| ≤ 1 in each lane."""
+    """ψ = tanh(features @ thetas.T / 2) @ coefficients.T, with Σ|coefficients| ≤ the radius."""
 
     thetas: Float[Array, "atoms d"]
     coefficients: Float[Array, "lanes atoms"]
@@ -53,10 +53,14 @@ def minimise(
 
 def project(
     features: Float[Array, "n d"],
-    targets: Float[Array, "n lanes"],
+    targets: Float[Array, "n #lanes"],
     row_weights: Float[Array, " n"],
+    radius: Float[ArrayLike, " #lanes"] = 1.0,
 ) -> Solution:
-    """Project targets of a size near 0.1 onto the hull. The other arguments are as in `minimise`.
+    """Project targets onto the hull, times a `radius`. The other arguments are as in `minimise`.
+
+    The radius is positive and may be traced. It is one number or one for each lane, and a single
+    target serves every radius. At ten times a target's spread it seldom binds; less regularises.
 
     Each lane has atoms of its own, along a leading axis of the solution. For unrelated targets that
     is as accurate as sharing them, and the cost grows with the lanes and not with their square.
@@ -68,7 +72,10 @@ def project(
         state = _grow(rows, survey, Objective(Lanes(pick, 0 * pick, None), rows), _PROJECTION)
         return Solution(rows.for_features(state.dictionary.thetas), state.coefficients)
 
-    return jax.vmap(solve)(jnp.eye(len(rows.contrasts), dtype=rows.weights.dtype)[:, None])
+    picks = jnp.eye(len(rows.contrasts), dtype=rows.weights.dtype)[:, None]
+    radii = jnp.asarray(radius, picks.dtype).reshape(-1, 1, 1)
+    solved = jax.vmap(solve)(picks / radii)
+    return Solution(solved.thetas, solved.coefficients * radii)
 
 
 def run(rows: Rows, survey: Survey, lanes: Lanes, settings: Settings) -> State:

@@ -72,3 +72,13 @@ def test_a_constant_target_needs_only_the_constant_atom():
     features, _ = draw(0, ("ridge",))
     solution = project(features, np.tile([0.0, -0.1], (ROWS, 1)), np.ones(ROWS))
     np.testing.assert_allclose(psi(solution, features), np.tile([0.0, -0.1], (ROWS, 1)), atol=1e-5)
+
+
+def test_each_lane_has_its_own_traced_radius():
+    """A multiple of one atom is inside a hull of that radius, and shrinks onto a smaller one."""
+    features, _ = draw(0, ("ridge",))
+    target = 6 * np.sign(features[:, 3:4])
+    solution = project(features, target, np.ones(ROWS), np.array([2.0, 20.0]))
+    errors = np.mean((psi(solution, features) - target * [1 / 3, 1]) ** 2, axis=0)
+    assert (errors < 0.02 * np.array([2, 6]) ** 2).all()
+    assert np.abs(solution.coefficients[0]).sum() == pytest.approx(2, abs=1e-3)
