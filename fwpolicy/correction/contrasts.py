@@ -1,6 +1,7 @@
 """The sieve for both contrasts at once, on raw covariates."""
 
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 import equinox as eqx
@@ -19,10 +20,10 @@ _GROUPS = 5
 
 
 class Corrected(eqx.Module):
-    """Both responses' corrected predictions."""
+    """Both responses' corrected predictions. `adverse` is None if none was given."""
 
     outcome: Correction
-    adverse: Correction
+    adverse: Correction | None = None
 
     @property
     def benefit(self) -> Float[Array, " n"]:
@@ -30,9 +31,9 @@ class Corrected(eqx.Module):
         return self.outcome.contrast
 
     @property
-    def harm(self) -> Float[Array, " n"]:
-        """Δν: what treatment adds to each row's chance of the adverse event."""
-        return self.adverse.contrast
+    def harm(self) -> Float[Array, " n"] | None:
+        """Δν: what treatment adds to each row's chance of the adverse event, if there is one."""
+        return None if self.adverse is None else self.adverse.contrast
 
 
 def correct(
@@ -40,9 +41,9 @@ def correct(
     *,
     treatment: Bool[ArrayLike, " n"] | Int[ArrayLike, " n"],
     outcome: Float[ArrayLike, " n"],
-    adverse: Float[ArrayLike, " n"],
+    adverse: Float[ArrayLike, " n"] | None = None,
     outcome_means: Float[ArrayLike, "n 2"],
-    adverse_means: Float[ArrayLike, "n 2"],
+    adverse_means: Float[ArrayLike, "n 2"] | None = None,
     propensity: Float[ArrayLike, " #n"],
     weights: Float[ArrayLike, " n"] | None = None,
     bounded: bool | None = None,
@@ -58,7 +59,7 @@ def correct(
         X: Numeric covariates on any scale. NaN counts as the column's median.
         treatment: 1 or True for treated rows, 0 or False for controls.
         outcome: Y, any real number.
-        adverse: ξ, in [0, 1].
+        adverse: ξ, in [0, 1]. Leave it and `adverse_means` out to correct the outcome alone.
         outcome_means: Out-of-fold predictions of the outcome, [control, treated]: μ.
         adverse_means: The same for the adverse event: ν.
         propensity: P(treated | X), one number or one for each row.
@@ -69,6 +70,8 @@ def correct(
             same number.
         size: Take this many basis columns, the intercept included, and do not cross-validate.
     """
+    if (adverse is None) != (adverse_means is None):
+        raise ValueError("`adverse` and `adverse_means` must be given together, or both left out.")
     read = Checks()
     checked, covariates = read.numbers, read.matrix("X", X, checks.FINITE_OR_MISSING)
     if not (n := len(covariates)):
@@ -81,13 +84,14 @@ def correct(
     outcome = checked("outcome", outcome, outcome_domain, rows)
     checks.check_precision("outcome", outcome, weights)
     propensity = checked("propensity", propensity, checks.CHANCE, rows, ())
+    responses, means = [outcome], [checked("outcome_means", outcome_means, outcome_domain, pairs)]
+    if adverse is not None:
+        responses.append(checked("adverse", adverse, checks.UNIT, rows))
+        means.append(checked("adverse_means", adverse_means, checks.UNIT, pairs))
     arrays: dict[str, Any] = dict(
         treatment=treatment,
-        responses=(outcome, checked("adverse", adverse, checks.UNIT, rows)),
-        means=(
-            checked("outcome_means", outcome_means, outcome_domain, pairs),
-            checked("adverse_means", adverse_means, checks.UNIT, pairs),
-        ),
+        responses=responses,
+        means=means,
         inverse_chance=checks.inverse_propensity(treatment, propensity, weights),
         weights=weights,
         groups=None if groups is None else checked("groups", groups, checks.FOLD, rows) % _GROUPS,
@@ -98,10 +102,10 @@ def correct(
     padded = jax.tree.map(
         lambda a: pad(a.astype(dtype), (held, *a.shape[1:])), [covariates, arrays]
     )
-    both = with_automatic_sharding(
+    found = with_automatic_sharding(
         lambda X, rest: _correct(X, **rest, bounded=bounded, size=size), *padded
     )
-    return Corrected(*(replace(each, means=each.means[: len(covariates)]) for each in both))
+    return Corrected(*(replace(each, means=each.means[: len(covariates)]) for each in found))
 
 
 @eqx.filter_jit
@@ -109,14 +113,14 @@ def _correct(
     X: Float[Array, "n d"],
     treatment: Float[Array, " n"],
     *,
-    responses: tuple[Float[Array, " n"], Float[Array, " n"]],
-    means: tuple[Float[Array, "n 2"], Float[Array, "n 2"]],
+    responses: list[Float[Array, " n"]],
+    means: list[Float[Array, "n 2"]],
     inverse_chance: Float[Array, " n"],
     weights: Float[Array, " n"],
     groups: Float[Array, " n"] | None,
     bounded: bool | Bool[Array, ""] | None,
     size: int | None,
-) -> tuple[Correction, Correction]:
+) -> list[Correction]:
     features, treated = quantiles(X, weights), treatment == 1
     if bounded is None:
         fits = checks.BINARY.holds(responses[0]) & checks.UNIT.holds(means[0]).all(axis=1)
@@ -136,5 +140,8 @@ def _correct(
             size=size,
         )
 
-    both = jax.vmap(one)(jnp.stack(responses), jnp.stack(means), jnp.array([bounded, True]))
-    return jax.tree.map(lambda x: x[0], both), jax.tree.map(lambda x: x[1], both)
+    count = len(responses)
+    found = jax.vmap(one)(
+        jnp.stack(responses), jnp.stack(means), jnp.array([bounded, True])[:count]
+    )
+    return [jax.tree.map(itemgetter(k), found) for k in range(count)]

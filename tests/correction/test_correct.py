@@ -45,6 +45,15 @@ def test_bias_of_a_wrong_model_is_mostly_removed(study, arguments):
         assert np.all(after < before / 4)
 
 
+def test_the_adverse_event_may_be_left_out(study, arguments):
+    given = arguments(study)
+    alone = fw.correct(**given | {"adverse": None, "adverse_means": None})
+    np.testing.assert_allclose(alone.benefit, fw.correct(**given).benefit, atol=1e-4)
+    assert alone.harm is None
+    with pytest.raises(ValueError, match="`adverse` and `adverse_means` must be given together"):
+        fw.correct(**given | {"adverse": None})
+
+
 def test_scale_and_skew_of_covariates_do_not_matter(study, arguments):
     given = arguments(study)
     plain, skewed = fw.correct(**given), fw.correct(**given | {"X": 1e6 * study.X**3})
