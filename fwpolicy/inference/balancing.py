@@ -6,9 +6,12 @@ response, so the variance of the weighted residuals follows from them as it did 
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from jaxtyping import Float, Int
+
+from fwpolicy.runtime.arrays import Rows, chunks, invert, namespace, needed, put, put_where
 
 _BORROWING = 0.02
 _CHUNK = 65_536
@@ -20,10 +23,11 @@ Totals = Float[np.ndarray, "arms columns policies criteria"]
 def gram(
     basis: Float[np.ndarray, "rows columns"], weights: Float[np.ndarray, " rows"]
 ) -> Float[np.ndarray, "columns columns"]:
-    total, counted = np.zeros((basis.shape[1],) * 2), np.flatnonzero(weights)
-    for start in range(0, len(counted), _CHUNK):
-        rows = counted[start : start + _CHUNK]
-        scaled = basis[rows] * np.sqrt(weights[rows, None])
+    xp = namespace(basis, weights)
+    total = xp.zeros((basis.shape[1],) * 2)
+    for chunk in chunks(weights, _CHUNK):
+        rows = needed(weights[chunk])
+        scaled = basis[chunk][rows] * xp.sqrt(weights[chunk][rows, None])
         total += scaled.T @ scaled
     return total
 
@@ -37,7 +41,7 @@ def out_of_reach(
     the arm's `weights` and each row's `shortfall` of weight are shares of the whole study.
     """
     system = gram(basis, weights) / _BORROWING + np.eye(basis.shape[1])
-    return np.linalg.solve(system, shortfall.astype(basis.dtype) @ basis) ** 2
+    return (invert(system) @ (shortfall.astype(basis.dtype) @ basis)) ** 2
 
 
 def solver(
@@ -50,10 +54,12 @@ def solver(
     """
     arms, columns = weights.shape[1], basis.shape[1]
     penalty = _BORROWING * (np.eye(arms) - 1 / arms) + _BORROWING**2 / 4 * np.eye(arms)
-    system = np.kron(penalty, np.eye(columns)).reshape(arms, columns, arms, columns)
+    unmoved = np.kron(penalty, np.eye(columns)).reshape(arms, columns, arms, columns)
+    system = namespace(basis, weights).asarray(unmoved)
     for arm in range(arms):
-        system[arm, :, arm] += gram(basis, weights[:, arm] / size)
-    inverse = np.linalg.inv(system.reshape(arms * columns, -1)) / size
+        own = np.s_[arm, :, arm]
+        system = put(system, own, system[own] + gram(basis, weights[:, arm] / size))
+    inverse = invert(system.reshape(arms * columns, -1)) / size
     return inverse.reshape(system.shape)
 
 
@@ -74,34 +80,40 @@ class Balance:
     slopes: Float[np.ndarray, "rows treated_arms criteria 2"]
     """Their derivatives in the control's mean and in the treated arm's."""
 
-    def imbalance(self, rows: np.ndarray, loading: Loading) -> Totals:
+    def imbalance(self, rows: Rows, loading: Loading) -> Totals:
         by_arm = self._by_arm(rows, loading)
         short = by_arm.reshape(*by_arm.shape[:2], -1) * self.shortfall[rows].T[..., None]
-        totals = self.basis[rows].T.astype(np.float64) @ short
+        totals = self.basis[rows].T.astype(short.dtype) @ short
         return totals.reshape(*totals.shape[:2], *by_arm.shape[2:])
 
     def moves(self, imbalance: Totals) -> Totals:
-        return np.tensordot(self.solver, imbalance, 2)
+        return namespace(imbalance).tensordot(self.solver, imbalance, 2)
 
     def apply(
-        self, rows: np.ndarray, loading: Loading, weights: np.ndarray, moves: Totals
+        self, rows: Rows, loading: Loading, weights: np.ndarray, moves: Totals
     ) -> tuple[
         Float[np.ndarray, "rows policies criteria"], Float[np.ndarray, "2 policies criteria"]
     ]:
         """What the moves add to each row's score, and the expected variance before and after."""
-        arm = self.arm[rows]
-        before = self._by_arm(rows, loading)[arm, np.arange(len(rows))]
-        moved = np.empty_like(before)
-        for own, move in enumerate(moves):
-            moved[arm == own] = np.tensordot(self.basis[rows[arm == own]], move, 1)
+        xp, arm, basis = namespace(loading), self.arm[rows], self.basis[rows]
+        by_arm = self._by_arm(rows, loading)
+        before, moved = xp.empty_like(by_arm[0]), xp.empty_like(by_arm[0])
+        for own, (counts, move) in enumerate(zip(by_arm, moves, strict=True)):
+            before = put_where(before, arm == own, counts.__getitem__)
+            moved = put_where(moved, arm == own, partial(_moved, basis, move))
         moved *= weights[:, None, None]
-        variances = [np.tensordot(self.variances[rows], w**2, 1) for w in (before, before + moved)]
-        return moved * self.residuals[rows, None, None], np.array(variances)
+        variances = [xp.tensordot(self.variances[rows], w**2, 1) for w in (before, before + moved)]
+        return moved * self.residuals[rows, None, None], xp.stack(variances)
 
     def _by_arm(
-        self, rows: np.ndarray, loading: Loading
+        self, rows: Rows, loading: Loading
     ) -> Float[np.ndarray, "arms rows policies criteria"]:
         """How much each arm's mean at each row counts."""
         each = loading.transpose(2, 1, 0)[..., None]
         slopes = self.slopes[rows].transpose(3, 1, 0, 2)[:, :, :, None]
-        return np.concatenate([(each * slopes[0]).sum(axis=0, keepdims=True), each * slopes[1]])
+        control = (each * slopes[0]).sum(axis=0, keepdims=True)
+        return namespace(loading).concatenate([control, each * slopes[1]])
+
+
+def _moved(basis: np.ndarray, move: np.ndarray, rows: Rows) -> np.ndarray:
+    return namespace(move).tensordot(basis[rows], move, 1)

@@ -9,6 +9,7 @@ from jaxtyping import Float, Int
 from fwpolicy.inference.balancing import Balance, solver
 from fwpolicy.inference.caveats import Provenance
 from fwpolicy.problem.criteria import Criterion
+from fwpolicy.runtime.arrays import namespace, put, surely
 from fwpolicy.study.response import Observations
 
 
@@ -39,17 +40,18 @@ def make_scores(
     clusters: np.ndarray | None,
 ) -> Scores:
     any_one = next(iter(observations.values()))
-    rows, arms = any_one.means.shape
-    supported = all(seen.propensity.all() for seen in observations.values())
-    values = np.zeros((rows, arms - 1, len(criteria), 1 if supported else 3))
-    noise = np.zeros((rows, arms - 1, len(criteria), 2, 2))
+    xp, (rows, arms) = namespace(any_one.means), any_one.means.shape
+    supported = all(surely(seen.propensity.all()) for seen in observations.values())
+    values = xp.zeros((rows, arms - 1, len(criteria), 1 if supported else 3))
+    noise = xp.zeros((rows, arms - 1, len(criteria), 2, 2))
     for q, (name, criterion) in enumerate(criteria.items()):
         sides = (0,) if supported else (criterion.cautious_side(name), -1, 1)
+        own = xp.asarray(criterion.offset)[..., None]
         if criterion.response is not None:
             seen = observations[criterion.response]
-            values[:, :, q] = np.stack([_score(criterion, seen, side) for side in sides], axis=-1)
-            noise[:, :, q] = expected_noise(criterion, seen)
-        values[:, :, q] += np.asarray(criterion.offset)[..., None]
+            own = own + xp.stack([_score(criterion, seen, side) for side in sides], axis=-1)
+            noise = put(noise, np.s_[:, :, q], expected_noise(criterion, seen))
+        values = put(values, np.s_[:, :, q], own)
     fewest = np.inf
     if clusters is not None:
         sizes = (np.bincount(clusters, any_one.weights * (any_one.arm == a)) for a in range(arms))
@@ -66,12 +68,13 @@ def _balances(
         reading = [q for q, criterion in enumerate(criteria) if criterion.response == name]
         if seen.basis is None or not reading:
             continue
+        xp = namespace(seen.means)
         supported, carried = seen.propensity > 0, seen.received * seen.inverse_propensity
-        if solved is None or not np.array_equal(solved[0], carried):
+        if solved is None or not surely(xp.array_equal(solved[0], carried)):
             weights = carried * seen.weights[:, None]
             solved = carried, solver(seen.basis, weights, seen.weights.sum())
         slopes = [
-            np.stack(own.linearise(*own.extreme(seen.means, supported, seen.span, 1))[1:], axis=-1)
+            xp.stack(own.linearise(*own.extreme(seen.means, supported, seen.span, 1))[1:], axis=-1)
             for own in (criteria[q] for q in reading)
         ]
         yield Balance(
@@ -82,7 +85,7 @@ def _balances(
             residuals=seen.weighted_residuals.sum(axis=1),
             variances=(carried * seen.noise()[0]).sum(axis=1),
             criteria=np.array(reading),
-            slopes=np.stack(slopes, axis=2),
+            slopes=xp.stack(slopes, axis=2),
         )
 
 
@@ -101,10 +104,12 @@ def expected_noise(
 ) -> Float[np.ndarray, "rows treated_arms 2 2"]:
     means = criterion.extreme(seen.means, seen.propensity > 0, seen.span, side=1)
     variance, skew = seen.noise()
-    noise = np.zeros((*means[1].shape, 2, 2))
+    xp = namespace(variance)
+    noise = xp.zeros((*means[1].shape, 2, 2))
     for slope, arms in zip(criterion.linearise(*means)[1:], (np.s_[:1], np.s_[1:]), strict=True):
         second, jump = slope**2 * variance[:, arms], slope * skew[:, arms]
         for direction, goes in enumerate((jump >= 0, jump < 0)):
-            noise[:, :, direction, 0] += goes * second
-            noise[:, :, direction, 1] += goes * second * np.abs(jump)
+            for moment, part in enumerate((goes * second, goes * second * abs(jump))):
+                at = np.s_[:, :, direction, moment]
+                noise = put(noise, at, noise[at] + part)
     return noise

@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, Int
 from fwpolicy.correction import sieve
 from fwpolicy.policies.padding import Padded
 from fwpolicy.problem.criteria import Criterion
-from fwpolicy.study.response import Observations
+from fwpolicy.runtime.arrays import floored, namespace, to_host
 
 MOST_SIEVE_ROWS = 98_304
 
@@ -17,31 +17,29 @@ MOST_SIEVE_ROWS = 98_304
 def sieve_by_fold(
     features: np.ndarray,
     fold: np.ndarray,
-    views: list[Observations],
+    treated: Bool[np.ndarray, " rows"],
+    values: Float[np.ndarray, "folds rows"],
+    means: Float[np.ndarray, "folds rows 2"],
+    inverse_propensity: Float[np.ndarray, "folds rows"],
+    weights: Float[np.ndarray, "folds rows"],
+    *,
     criterion: Criterion,
-    arm: int,
+    bounded: bool,
 ) -> Float[np.ndarray, "folds rows 2"]:
     """The sieve for one arm against control, in every fold at once."""
-    bounded = views[0].bounded
-    values = np.stack([view.values for view in views])
-    means = np.stack([view.means[:, [0, arm]] for view in views])
-    direction = np.concatenate(criterion.linearise(means[..., :1], means[..., 1:])[1:], axis=-1)
-    centre = np.nanmean(values, axis=1, keepdims=True) * (not bounded)
-    scale = np.where(bounded, 1.0, np.maximum(np.nanstd(values, axis=1, keepdims=True), 1e-150))
-    inverse = np.stack(
-        [(v.received * v.inverse_propensity)[:, [0, arm]].sum(axis=1) for v in views]
-    )
+    xp = namespace(means)
+    direction = xp.concatenate(criterion.linearise(means[..., :1], means[..., 1:])[1:], axis=-1)
+    centre = xp.where(bounded, 0.0, xp.nanmean(values, axis=1, keepdims=True))
+    scale = xp.where(bounded, 1.0, xp.sqrt(floored(xp.nanvar(values, axis=1, keepdims=True))))
     by_fold = (
-        np.nan_to_num((values - centre) / scale),
+        xp.nan_to_num((values - centre) / scale),
         (means - centre[..., None]) / scale[..., None],
-        inverse,
-        np.stack([view.weights for view in views]),
+        inverse_propensity,
+        weights,
         direction,
     )
-    moved = _sieve(features, views[0].arm == arm, fold, np.asarray(bounded), *by_fold)
-    return (
-        np.asarray(moved, dtype=np.float64)[:, : len(fold)] * scale[..., None] + centre[..., None]
-    )
+    moved = to_host(_sieve(features, treated, fold, xp.asarray(bounded), *by_fold), means)
+    return moved[:, : len(fold)] * scale[..., None] + centre[..., None]
 
 
 def lower_sieve(rows: int, features: int, folds: int) -> jax.stages.Lowered:

@@ -10,6 +10,7 @@ from jax.dtypes import canonicalize_dtype
 from jaxtyping import Bool, Float, Int
 
 from fwpolicy.frank_wolfe import padded_size, padding
+from fwpolicy.runtime.arrays import in_jax
 from fwpolicy.runtime.compiling import quick_jit
 
 _PADDED_AXES = ("rows", "columns")
@@ -17,7 +18,12 @@ _DTYPES = {Bool: bool, Int: int, Float: float}
 
 
 def pad(array: np.ndarray, *axes: int) -> np.ndarray:
-    """Zeros up to the next compiled size along `axes`, with reals in JAX's precision."""
+    """Zeros up to the next compiled size along `axes`, with reals in JAX's precision.
+
+    A JAX array is left as it is, since its caller compiles for its shape anyway.
+    """
+    if in_jax(array):
+        return array
     values = array.astype(canonicalize_dtype(float)) if array.dtype.kind == "f" else array
     return np.asarray(padding.pad(values, _padded(array.shape, axes)))
 
@@ -36,6 +42,8 @@ class Padded:
         self.axes = [[i for i, n in enumerate(own) if n in _PADDED_AXES] for own in self.names]
 
     def __call__(self, *arrays: np.ndarray) -> Any:
+        if in_jax(*arrays):
+            return self.function(*arrays)
         padded = (pad(array, *axes) for array, axes in zip(arrays, self.axes, strict=True))
         return quick_jit(self.function)(*padded)
 

@@ -16,6 +16,7 @@ from fwpolicy.policies.design import MOST_ROWS, Design
 from fwpolicy.policies.padding import Padded
 from fwpolicy.policies.rules.expansion import AtomExpansion
 from fwpolicy.problem.problem import Problem
+from fwpolicy.runtime.arrays import namespace, needed, surely, to_host
 
 _SPREAD = 0.1
 
@@ -26,22 +27,22 @@ def project(
     weights: Float[np.ndarray, "folds rows"],
 ) -> list[AtomExpansion]:
     """Each fold's contrasts as sums of atoms, in their own units. Rows must be in random order."""
-    folds, _, *shape = contrasts.shape
+    xp, (folds, _, *shape) = namespace(contrasts), contrasts.shape
     flat = contrasts.reshape(folds, len(features), -1)
     offsets = _mean(flat, weights)
     centred = flat - offsets[:, None]
-    spread = np.sqrt(_mean(centred**2, weights))
+    spread = xp.sqrt(_mean(centred**2, weights))
     # A contrast that varies only by rounding is constant, so that its rows tie exactly.
-    spread *= spread > 1e-6 * np.abs(offsets)
-    lanes = np.flatnonzero(spread.any(axis=0)) if spread.any() else np.arange(1)
-    targets = (centred * _SPREAD / np.where(spread > 0, spread, np.inf)[:, None])[..., lanes]
+    spread *= spread > max(1e-6, 100 * xp.finfo(flat.dtype).eps) * abs(offsets)
+    lanes = np.arange(1) if surely(~spread.any()) else needed(spread.any(axis=0))
+    targets = (centred * _SPREAD / xp.where(spread > 0, spread, np.inf)[:, None])[..., lanes]
 
     design = Design(features[:MOST_ROWS])
     solved = _project(design.matrix, targets[:, :MOST_ROWS], weights[:, :MOST_ROWS])
-    thetas = np.asarray(solved.thetas).reshape(folds, -1, design.matrix.shape[1])
+    thetas = to_host(solved.thetas, flat).reshape(folds, -1, design.matrix.shape[1])
     # Each lane's atoms count towards its own contrast alone.
     picks = np.eye(flat.shape[-1])[lanes, None] * spread[:, None, None] / _SPREAD
-    coefficients = np.asarray(solved.coefficients).reshape(folds, len(lanes), -1, 1) * picks
+    coefficients = to_host(solved.coefficients, flat).reshape(*picks.shape[:2], -1, 1) * picks
     return [
         design.expansion(atoms, own.reshape(-1, *shape), offset.reshape(shape))
         for atoms, own, offset in zip(thetas, coefficients, offsets, strict=True)
@@ -71,4 +72,5 @@ def _project(
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.einsum("ji,jic->jc", weights / weights.sum(axis=1, keepdims=True), values)
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    return namespace(values).einsum("ji,jic->jc", shares, values)

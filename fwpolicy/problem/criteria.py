@@ -9,6 +9,8 @@ from typing import Literal
 import numpy as np
 from jaxtyping import Float
 
+from fwpolicy.runtime.arrays import namespace
+
 GAIN, TREATED, COST, HURT = "gain", "treated", "cost", "hurt"
 
 ByArm = Float[np.ndarray, "... treated_arms"]
@@ -33,15 +35,16 @@ class Criterion:
 
     def linearise(self, control: ByArm, treated: ByArm) -> tuple[ByArm, ByArm, ByArm]:
         """The value without the offset, and its derivatives in the control and treated means."""
-        control, treated = np.broadcast_arrays(control, treated)
-        ones = np.ones_like(treated)
+        xp = namespace(control, treated)
+        control, treated = xp.broadcast_arrays(control, treated)
+        ones = xp.ones_like(treated)
         if self.form == "difference":
             return treated - self.rho * control, -self.rho * ones, ones
         if self.form == "u":
             return control * (1 - treated), 1 - treated, -control
         if self.form == "w":
             capped = control + treated >= 1
-            return np.minimum(control, 1 - treated), ones * ~capped, -ones * capped
+            return xp.minimum(control, 1 - treated), ones * ~capped, -ones * capped
         worse = ones * (treated <= control)
         return worse * (control - treated), worse, -worse
 
@@ -66,5 +69,7 @@ class Criterion:
         if side:
             rises_with_treated = self.form == "difference"
             control, treated = span if (side > 0) == rises_with_treated else span[::-1]
-            means = np.where(supported, means, [control] + [treated] * (means.shape[-1] - 1))
+            xp = namespace(means, supported)
+            ends = xp.asarray([control] + [treated] * (means.shape[-1] - 1))
+            means = xp.where(supported, means, ends)
         return means[..., :1], means[..., 1:]

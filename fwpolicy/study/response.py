@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from fwpolicy.runtime.arrays import divide, either, floored, namespace
+
 
 @dataclass(frozen=True)
 class Response:
@@ -21,7 +23,7 @@ class Response:
 
     @property
     def observed(self) -> Bool[np.ndarray, " rows"]:
-        return ~np.isnan(self.values)
+        return ~namespace(self.values).isnan(self.values)
 
     @property
     def binary(self) -> bool:
@@ -57,26 +59,26 @@ class Observations:
     @property
     def span(self) -> tuple[float, float]:
         """The range that an unseen mean is taken to lie in."""
-        if self.bounded:
-            return 0.0, 1.0
-        counted = self.values[self.weights > 0]
-        return float(np.nanmin(counted)), float(np.nanmax(counted))
+
+        def seen() -> tuple[float, float]:
+            xp = namespace(self.values)
+            counted = xp.where(self.weights > 0, self.values, np.nan)
+            return xp.nanmin(counted), xp.nanmax(counted)
+
+        return either(self.bounded, lambda: (0.0, 1.0), seen)
 
     @property
     def received(self) -> Float[np.ndarray, "rows arms"]:
-        return (self.arm[:, None] == np.arange(self.means.shape[1])) & ~np.isnan(self.values)[
-            :, None
-        ]
+        observed = ~namespace(self.values).isnan(self.values)
+        return (self.arm[:, None] == np.arange(self.means.shape[1])) & observed[:, None]
 
     @property
     def inverse_propensity(self) -> Float[np.ndarray, "rows arms"]:
-        return np.divide(
-            1, self.propensity, out=np.zeros_like(self.propensity), where=self.propensity > 0
-        )
+        return divide(1, self.propensity, 0)
 
     @property
     def residuals(self) -> Float[np.ndarray, "rows arms"]:
-        return np.where(self.received, self.values[:, None] - self.means, 0.0)
+        return namespace(self.means).where(self.received, self.values[:, None] - self.means, 0.0)
 
     @property
     def weighted_residuals(self) -> Float[np.ndarray, "rows arms"]:
@@ -85,21 +87,29 @@ class Observations:
 
     def noise(self) -> tuple[Float[np.ndarray, "rows arms"], Float[np.ndarray, "rows arms"]]:
         """The variance of each arm's weighted residual, and its third moment over its variance."""
-        counted = self.received * self.weights[:, None]
+        xp, counted = namespace(self.means), self.received * self.weights[:, None]
         size, residuals = counted.sum(axis=0), self.residuals
         squares = (counted * residuals**2).sum(axis=0)
-        if self.bounded:
+
+        def of_chances() -> tuple[np.ndarray, np.ndarray]:
             # No arm is taken to be safer than half an event in all its rows.
-            floor = 0.5 / np.maximum((counted > 0).sum(axis=0), 2)
-            chance = np.clip(self.means, floor, 1 - floor)
-            variance, skew = chance * (1 - chance), 1 - 2 * chance
-            if ((self.values > 0) & (self.values < 1) & (self.weights > 0)).any():
-                variance = variance * np.minimum(squares / (counted * variance).sum(axis=0), 1)
-                variance = np.maximum(variance, floor * (1 - floor))
-        else:
+            floor = 0.5 / xp.maximum((counted > 0).sum(axis=0), 2)
+            chance = xp.clip(self.means, floor, 1 - floor)
+            variance = chance * (1 - chance)
+
+            def narrower() -> np.ndarray:
+                share = xp.minimum(squares / (counted * variance).sum(axis=0), 1)
+                return xp.maximum(variance * share, floor * (1 - floor))
+
+            fractional = ((self.values > 0) & (self.values < 1) & (self.weights > 0)).any()
+            return either(fractional, narrower, lambda: variance), 1 - 2 * chance
+
+        def of_numbers() -> tuple[np.ndarray, np.ndarray]:
             # An arm that has not yet shown the long tail is taken to have the study's.
             cubes = (counted * residuals**3).sum(axis=0)
-            own, common = cubes / squares.clip(1e-300), cubes.sum() / max(squares.sum(), 1e-300)
-            variance, skew = squares / size, np.where(np.abs(own) > abs(common), own, common)
+            own, common = cubes / floored(squares), cubes.sum() / floored(squares.sum())
+            return squares / size, xp.where(abs(own) > abs(common), own, common)
+
+        variance, skew = either(self.bounded, of_chances, of_numbers)
         inverse = self.inverse_propensity
         return variance * inverse, skew * inverse
