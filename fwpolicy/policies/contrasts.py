@@ -1,5 +1,6 @@
 """`correct_contrasts`: from a study and its nuisances to what each fold's policy learns from."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -25,7 +26,7 @@ def correct_contrasts(
     Where an arm has no support, every criterion but the gain is charged its worst case.
     """
     rng = seed if isinstance(seed, np.random.Generator) else np.random.default_rng([seed, 1])
-    return contrasts_by_fold(
+    contrasts = contrasts_by_fold(
         study.features,
         nuisances.fold,
         study.weights,
@@ -35,3 +36,6 @@ def correct_contrasts(
         rows=rng.permutation(study.rows)[:MOST_SIEVE_ROWS],
         sieve=sieve,
     )
+    limited = {problem.criteria[name].response for name in problem.maxima}
+    charged = [chances for name, chances in nuisances.propensity.items() if name in limited]
+    return replace(contrasts, propensity=np.min(charged, axis=0) if charged else None)

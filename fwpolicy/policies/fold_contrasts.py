@@ -29,6 +29,15 @@ class Contrasts:
     values: Float[np.ndarray, "folds rows criteria treated_arms"]
     variances: Float[np.ndarray, "folds rows criteria treated_arms"]
     """The variance that a row adds to a criterion's score when it is treated."""
+    surcharges: Float[np.ndarray, "folds rows criteria treated_arms"] | float = 0.0
+    """The part of `values` that is a worst case, and not the models' best estimate."""
+    propensity: Float[np.ndarray, "study arms"] | None = None
+    """The least among the responses that a limit reads, if any. At 0 the worst case is charged."""
+
+    def uncharged(self) -> "Contrasts":
+        """The best estimates alone, with no worst case and nothing to add for the margin."""
+        plain = {"values": self.values - self.surcharges, "variances": 0 * self.variances}
+        return replace(self, **plain, surcharges=0.0, propensity=None)
 
     def with_margin(self, rows: int, confidence: float) -> tuple[np.ndarray, np.ndarray]:
         """The values with each row's share of the margin added to its harms, and the reserves.
@@ -67,18 +76,19 @@ def contrasts_by_fold(
     training = weights[rows] * (fold[rows] != np.arange(folds)[:, None])
     training *= training.sum() / (training**2).sum()  # The sieve reads weights as numbers of rows.
     shape = (*training.shape, len(criteria), arms - 1)
-    contrasts, variances = xp.zeros(shape), xp.zeros(shape)
+    contrasts, variances, surcharges = xp.zeros(shape), xp.zeros(shape), xp.zeros(shape)
     correct = partial(sieve_by_fold, features[rows], fold[rows]) if sieve else None
     for q, (name, criterion) in enumerate(criteria.items()):
         values = xp.broadcast_to(criterion.offset, (size, arms - 1))[rows]
         if (response := criterion.response) is not None:
             observed = partial(observe, response)
-            own, added = _modelled(
+            own, plain, added = _modelled(
                 name, criterion, observed, means[response], rows, training, correct
             )
             values, variances = values + own, put(variances, np.s_[:, :, q], added)
+            surcharges = put(surcharges, np.s_[:, :, q], own - plain)
         contrasts = put(contrasts, np.s_[:, :, q], values)
-    return Contrasts(fold, rows, training, contrasts, variances)
+    return Contrasts(fold, rows, training, contrasts, variances, surcharges)
 
 
 def _modelled(
@@ -89,8 +99,8 @@ def _modelled(
     rows: np.ndarray,
     training: Float[np.ndarray, "folds rows"],
     correct: Callable[..., np.ndarray] | None,
-) -> tuple[Float[np.ndarray, "folds rows treated_arms"], np.ndarray]:
-    """One criterion's contrasts without its offset, and their variances."""
+) -> tuple[Float[np.ndarray, "folds rows treated_arms"], np.ndarray, np.ndarray]:
+    """One criterion's contrasts without its offset, as charged and plain, and their variances."""
 
     def in_fold(own_means: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
         view = _view(observe(own_means), rows, weights)
@@ -101,7 +111,7 @@ def _modelled(
     values, means, carried, variances = stacked(in_fold, means, training)
     # The sieve's rounding error would pass for an effect on a response that never varies.
     counted = xp.where(seen.weights > 0, seen.values, np.nan)
-    varies, contrasts = xp.nanmax(counted) > xp.nanmin(counted), []
+    varies, contrasts, plain = xp.nanmax(counted) > xp.nanmin(counted), [], []
     for arm in range(1, means.shape[-1]):
         both = np.s_[..., : arm + 1 : arm]
         pair = means[both]
@@ -112,7 +122,8 @@ def _modelled(
         supported = seen.propensity[rows][both] > 0
         ends = criterion.extreme(pair, supported, (0, 1), criterion.cautious_side(name))
         contrasts.append(criterion.linearise(*ends)[0])
-    return xp.concatenate(contrasts, axis=-1), variances
+        plain.append(criterion.linearise(pair[..., :1], pair[..., 1:])[0])
+    return xp.concatenate(contrasts, axis=-1), xp.concatenate(plain, axis=-1), variances
 
 
 def _added_variance(criterion: Criterion, seen: Observations) -> np.ndarray:

@@ -23,6 +23,8 @@ class Rankings:
     values: Float[np.ndarray, "folds rows criteria treated_arms"]
     reserves: Float[np.ndarray, "folds limits"]
     """The part of each bound's margin that the burden does not already include."""
+    contrasts: Contrasts | None = None
+    """What they were learned from."""
 
     def at(self, rows: Rows) -> "Rankings":
         return replace(self, fold=self.fold[rows], values=self.values[:, rows])
@@ -52,4 +54,6 @@ def learn_rankings(features: np.ndarray, contrasts: Contrasts, confidence: float
     charged, reserves = contrasts.with_margin(len(features), confidence)
     functions = project(features[contrasts.rows], charged, contrasts.weights)
     values = map_in_threads(lambda each: each(features), functions, threaded_rows(features))
-    return Rankings(contrasts.fold, functions, namespace(features).stack(values), reserves)
+    return Rankings(
+        contrasts.fold, functions, namespace(features).stack(values), reserves, contrasts
+    )
