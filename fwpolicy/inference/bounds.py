@@ -1,8 +1,14 @@
 """A one-sided score bound that stays valid with few events, heavy weights or a small arm."""
 
+from typing import Any
+
 import numpy as np
 from jaxtyping import Float
-from scipy.special import exprel, stdtrit
+from scipy.special import stdtrit
+
+from fwpolicy.runtime.arrays import divide, floored, in_jax, namespace, repeat
+
+_INTERVALS = 256
 
 
 def margin(
@@ -21,28 +27,41 @@ def margin(
     `variance` is the estimate's. `noise[..., d, :]` is the part of it that the models expect from
     upward (d = 0) and downward (d = 1) jumps, with the absolute third moment of that part.
     """
-    z_squared = stdtrit(degrees_of_freedom, confidence) ** 2
+    xp = namespace(variance, noise)
+    z_squared = _t_quantile(degrees_of_freedom, confidence) ** 2
     # With no event seen, this gives the exact Poisson bound (the "rule of three" at 95%).
-    discreteness = np.maximum(z_squared, -np.log1p(-confidence))
+    discreteness = xp.maximum(z_squared, -np.log1p(-confidence))
     second = noise[..., 0]
-    jump = noise[..., 1] / np.maximum(second, 1e-300) * [1, -1]
+    jump = noise[..., 1] / floored(second) * np.array([1, -1])
     expected = second.sum(axis=-1)
-    variance = np.maximum(variance, expected)
+    variance = xp.maximum(variance, expected)
     # Variance beyond what the models expect is taken to come from the same kinds of jump.
-    shares = np.where(expected[..., None] > 0, second / expected.clip(1e-300)[..., None], 0.5)
-    second = shares * variance[..., None]
+    second = divide(second, expected[..., None], 0.5) * variance[..., None]
+    scale = xp.sqrt(z_squared / floored(variance))
 
-    def tilted(tilt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        exponent = np.minimum(jump * tilt[..., None], 60)
-        shift = tilt * (second * exprel(exponent)).sum(axis=-1)
-        growth = np.maximum((second * np.expm1(exponent)).sum(axis=-1), 0)
+    def tilted(log_tilt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        tilt = scale * xp.exp(log_tilt)
+        exponent = xp.minimum(jump * tilt[..., None], 60)
+        more = xp.expm1(exponent)
+        shift = tilt * (second * divide(abs(more), abs(exponent), 1)).sum(axis=-1)
+        growth = xp.maximum((second * more).sum(axis=-1), 0)
         return shift, z_squared * variance + discreteness * growth
 
-    scale = np.sqrt(z_squared / np.maximum(variance, 1e-300))
-    low, high = np.full_like(scale, -20.0), np.full_like(scale, 5.0)
-    for _ in range(36):
+    def bisect(ends: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        low, high = ends
         middle = (low + high) / 2
-        shift, squared_margin = tilted(scale * np.exp(middle))
+        shift, squared_margin = tilted(middle)
         short = shift**2 < squared_margin
-        low, high = np.where(short, middle, low), np.where(short, high, middle)
-    return np.sqrt(tilted(scale * np.exp(high))[1])
+        return xp.where(short, middle, low), xp.where(short, high, middle)
+
+    high = repeat(36, bisect, (xp.full_like(scale, -20.0), xp.full_like(scale, 5.0)))[1]
+    return xp.sqrt(tilted(high)[1])
+
+
+def _t_quantile(degrees: Any, confidence: float) -> np.ndarray:
+    """JAX lacks it, and reads a table. It is convex in 1 / `degrees`, so that errs upwards."""
+    if not in_jax(degrees):
+        return stdtrit(degrees, confidence)
+    knots = np.arange(_INTERVALS + 1)
+    table = stdtrit(_INTERVALS / knots.clip(1e-9), np.asarray(confidence)[..., None])
+    return ((1 - abs(_INTERVALS / degrees[..., None] - knots)).clip(0) * table).sum(axis=-1)

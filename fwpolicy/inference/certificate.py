@@ -86,7 +86,7 @@ def certify(
     maxima = {name: most for name, most in problem.maxima.items() if (name, most) != (TREATED, 1)}
     tested = dict.fromkeys(maxima, np.inf) if path.in_sample else maxima
     walked = walk(scores, path.policies, path.positions, tested, confidence)
-    chosen = walked.last if path.promises_gain(walked.positions[walked.last]) else 0
+    chosen = int(walked.choose(path.promises_gain))
     position = walked.positions[chosen]
     estimates = _in_units(walked.measures, problem)[chosen]
 
@@ -107,7 +107,7 @@ def certify(
         advantage=_in_units(advantage, problem)[0][GAIN],
         path={name: walked.measures.column(name) * c.unit for name, c in problem.criteria.items()},
         chosen=chosen,
-        passed=walked.last,
+        passed=int(walked.last),
         confidence=confidence,
         caveats=find_caveats(scores.provenance, path.in_sample),
     )

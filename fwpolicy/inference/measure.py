@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
@@ -11,13 +12,14 @@ from scipy.special import chdtri
 from fwpolicy.inference.balancing import Totals
 from fwpolicy.inference.bounds import margin
 from fwpolicy.inference.scores import Scores
+from fwpolicy.runtime.arrays import Rows, divide, in_jax, namespace, perhaps, put, threaded_rows
 from fwpolicy.runtime.threads import map_in_threads
 
 _CHUNK, _AT_ONCE = 2048, 64
 
 Chances = Float[np.ndarray, "policies rows treated_arms"]
-Policies = Callable[[np.ndarray], tuple[Chances, Chances | None]]
-"""From row numbers to each policy's chance of each treated arm, and its optimism.
+Policies = Callable[[Any], tuple[Chances, Chances | None]]
+"""From row numbers (a slice in JAX) to each policy's chances of the arms, and its optimism.
 
 A policy that was learned from these rows looks too good on them. Its optimism weights the centred
 scores so as to take that back out; it is None for a policy that never saw them.
@@ -50,13 +52,14 @@ def measure(scores: Scores, policies: Policies, confidence: float) -> Measures:
     """Chances may be differences between two policies' chances, which gives a paired comparison."""
     if not 0.5 < confidence < 1:
         raise ValueError(f"confidence must be above 0.5 and below 1, not {confidence!r}.")
-    centre = np.tensordot(scores.weights, scores.values, 1) / scores.weights.sum()
-    chunks, rows = list(_chunks(scores)), len(scores.weights)
+    xp = namespace(scores.values)
+    centre = xp.tensordot(scores.weights, scores.values, 1) / scores.weights.sum()
+    parts, rows = list(_chunks(scores)), threaded_rows(scores.values)
 
     def summed(part: Callable[..., list[np.ndarray]]) -> list[np.ndarray]:
         total: list[np.ndarray] = []
-        for start in range(0, len(chunks), _AT_ONCE):
-            found = map_in_threads(lambda c: part(*c), chunks[start : start + _AT_ONCE], rows)
+        for start in range(0, len(parts), _AT_ONCE):
+            found = map_in_threads(lambda c: part(*c), parts[start : start + _AT_ONCE], rows)
             total = [sum(each[1:], each[0]) for each in zip(*found, *[total][:start], strict=True)]
         return total
 
@@ -67,31 +70,34 @@ def measure(scores: Scores, policies: Policies, confidence: float) -> Measures:
     sums = summed(partial(_sums, scores, policies, centre, moves))
     total, squares, by_size, noise, (unbalanced, balanced), size, size_squares = sums
     # Balancing spreads the weights out, and with them the noise to expect.
-    spread = np.divide(balanced, unbalanced, np.ones_like(balanced), where=unbalanced > 0).clip(1)
+    spread = divide(balanced, unbalanced, 1).clip(1)
     noise = noise * spread[..., None, None] ** np.array([1, 1.5])
 
     mean = total / size
     units = size**2 / size_squares
     variance = (squares - 2 * mean * by_size + mean**2 * size_squares) / size**2
-    variance = np.maximum(variance, 0) * units / max(units - 1, 1)
-    noise = noise / [size**2, size**3]
+    variance = xp.maximum(variance, 0) * units / xp.maximum(units - 1, 1)
+    noise = noise / xp.stack([size**2, size**3])
     low, high = (1, 2) if mean.shape[-1] == 3 else (0, 0)
-    degrees = max(min(units, scores.fewest_clusters) - 1, 1)
+    degrees = xp.maximum(xp.minimum(units, scores.fewest_clusters) - 1, 1)
     if scores.clusters is not None:
         # Events come in batches. As for a negative binomial count, a design effect D multiplies
         # the jump by 2D − 1. D looks small until a bad cluster is seen, so take an upper quartile.
         expected = noise[..., 0].sum(axis=-1)
-        effect = np.divide(variance[..., 0], expected, np.ones_like(expected), where=expected > 0)
+        effect = divide(variance[..., 0], expected, 1)
         effect = (effect * degrees / chdtri(degrees, 0.75)).clip(1, len(scores.weights) / units)
         noise[..., 1] *= 2 * effect[..., None] - 1
     lower = mean[..., low] - margin(variance[..., low], noise[..., ::-1, :], confidence, degrees)
     upper = mean[..., high] + margin(variance[..., high], noise, confidence, degrees)
-    return Measures(scores.names, np.stack([mean[..., 0], lower, upper], axis=-1))
+    return Measures(scores.names, xp.stack([mean[..., 0], lower, upper], axis=-1))
 
 
-def _chunks(scores: Scores) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+def _chunks(scores: Scores) -> Iterator[tuple[Rows, np.ndarray | None]]:
     """Row numbers a few at a time, never splitting a cluster, with where each cluster starts."""
     rows = len(scores.weights)
+    if in_jax(scores.values):
+        yield slice(None), None
+        return
     if scores.clusters is None:
         for start in range(0, rows, _CHUNK):
             yield np.arange(start, min(start + _CHUNK, rows)), None
@@ -103,7 +109,7 @@ def _chunks(scores: Scores) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
         yield order[group[0] : end], group - group[0]
 
 
-def _imbalances(scores: Scores, policies: Policies, rows: np.ndarray) -> list[Totals]:
+def _imbalances(scores: Scores, policies: Policies, rows: Rows) -> list[Totals]:
     chances, optimism = policies(rows)
     loading = (chances if optimism is None else chances + optimism) * scores.weights[rows, None]
     return [balance.imbalance(rows, loading) for balance in scores.balances]
@@ -114,27 +120,28 @@ def _sums(
     policies: Policies,
     centre: np.ndarray,
     moves: list[Totals],
-    rows: np.ndarray,
+    rows: Rows,
     cluster_starts: np.ndarray | None,
 ) -> list[np.ndarray]:
     chances, optimism = policies(rows)
-    weights, values = scores.weights[rows], scores.values[rows]
+    xp, weights, values = namespace(centre), scores.weights[rows], scores.values[rows]
     loading = chances * weights[:, None]
     each = _apply(loading, values, signed=True)
     if optimism is not None:
         optimism = optimism * weights[:, None]
         each += _apply(optimism, values - centre, signed=False)
         loading += optimism
-    expected = np.zeros((2, *each.shape[1:3]))
+    expected = xp.zeros((2, *each.shape[1:3]))
     for balance, move in zip(scores.balances, moves, strict=True):
-        added, expected[..., balance.criteria] = balance.apply(rows, loading, weights, move)
-        each[:, :, balance.criteria] += added[..., None]
+        added, variances = balance.apply(rows, loading, weights, move)
+        own = np.s_[:, :, balance.criteria]
+        each, expected = put(each, own, each[own] + added[..., None]), put(expected, own, variances)
     if cluster_starts is not None:
         each, weights = (np.add.reduceat(part, cluster_starts) for part in (each, weights))
     return [
         each.sum(axis=0),
-        np.einsum("i...,i...->...", each, each),
-        np.tensordot(weights, each, 1),
+        xp.einsum("i...,i...->...", each, each),
+        xp.tensordot(weights, each, 1),
         _noise(loading, scores.noise[rows]),
         expected,
         weights.sum(),
@@ -146,8 +153,8 @@ def _apply(
     loading: Chances, values: np.ndarray, signed: bool
 ) -> Float[np.ndarray, "rows policies criteria sides"]:
     """Each row's score. With `signed`, a negative loading swaps the smallest and the largest."""
-    if signed and values.shape[-1] == 3 and (loading < 0).any():
-        swapped = values[..., [0, 2, 1]]
+    if signed and values.shape[-1] == 3 and perhaps((loading < 0).any()):
+        swapped = values[..., np.array([0, 2, 1])]
         return _apply(loading.clip(0), values, False) + _apply(
             loading.clip(None, 0), swapped, False
         )
@@ -158,9 +165,11 @@ def _apply(
 
 def _noise(loading: Chances, noise: np.ndarray) -> Float[np.ndarray, "policies criteria 2 2"]:
     """Sum the expected moments. A negative loading turns upward jumps into downward ones."""
-    total = np.zeros((len(loading), *noise.shape[2:]))
-    for part, moments in ((loading.clip(0), noise), ((-loading).clip(0), noise[..., ::-1, :])):
+    xp = namespace(loading, noise)
+
+    def moments(part: Chances, own: np.ndarray) -> np.ndarray:
         squared = part * part
-        total[..., 0] += np.tensordot(squared, moments[..., 0], 2)
-        total[..., 1] += np.tensordot(squared * part, moments[..., 1], 2)
-    return total
+        powers = enumerate((squared, squared * part))
+        return xp.stack([xp.tensordot(power, own[..., k], 2) for k, power in powers], axis=-1)
+
+    return moments(loading.clip(0), noise) + moments((-loading).clip(0), noise[..., ::-1, :])

@@ -50,23 +50,6 @@ class PolicyPath(OrderedPolicies):
         return chances, np.zeros_like(chances) if optimism is None else optimism
 
 
-def optimism_sign(fold: np.ndarray, left_out: int, folds: int) -> Float[np.ndarray, "rows 1"]:
-    """How a fold's rule counts in the optimism of a rule that saw every row.
-
-    On each row, that is the one rule that never saw it less the mean of those that did.
-    """
-    return np.where(fold[:, None] == left_out, 1, -1 / (folds - 1))
-
-
-def mean_distance(
-    chances: Float[np.ndarray, "rules rows treated_arms"], weights: Float[np.ndarray, " rows"]
-) -> float:
-    """The chance that moves to another arm from one rule to the next, averaged over the rows."""
-    moved = chances - np.roll(chances, 1, axis=0)
-    distances = (np.abs(moved).sum(axis=2) + np.abs(moved.sum(axis=2))) / 2
-    return float(np.average(distances.mean(axis=0), weights=weights))
-
-
 def policy_features(
     study: Study, columns: Any
 ) -> tuple[Encoder, Float[np.ndarray, "rows features"]]:

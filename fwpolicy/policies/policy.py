@@ -54,7 +54,7 @@ class Policy:
 
     def predict_proba(self, X: Any) -> Float[np.ndarray, "rows arms"]:
         """Each row's chance of each arm, in the order of `arms`."""
-        return self._chances(X)
+        return self._chances(X)[0]
 
     def predict(self, X: Any, *, seed: int | None = None) -> np.ndarray:
         """Each row's arm. Where a chance is fractional the arm is drawn.
@@ -62,14 +62,12 @@ class Policy:
         A soft rule draws by a row's values, so a person always gets the same answer. Rows that tie
         in numbers, and other rules, need a `seed`, which draws afresh for every row.
         """
-        chances = self._chances(X)
-        drawn, lots = chances.max(axis=1) < 1, np.full((len(chances), 1), np.nan)
+        chances, lots = self._chances(X, with_lots=seed is None)
+        drawn = chances.max(axis=1) < 1
         if not drawn.any():
             return self._labels[chances.argmax(axis=1)]
         if seed is not None:
             lots = np.random.default_rng(check_seed(seed)).random(lots.shape)
-        elif isinstance(rule := self.rule, SoftRule):
-            lots = self._apply(X, lambda features: rule.lots(features)[:, None])[0][:, 1:2]
         if unkeyed := int((drawn & np.isnan(lots[:, 0])).sum()):
             raise SeedNeededError(
                 f"The policy gives {unkeyed:,} of these rows a fractional chance, so their arms "
@@ -80,7 +78,7 @@ class Policy:
 
     def unfamiliar(self, X: Any) -> Bool[np.ndarray, " rows"]:
         """Rows with a value that the study had too few of, or none like, and rows with none."""
-        return self._apply(X, lambda features: 0.0)[1].unfamiliar
+        return self._apply(X, lambda features: 0.0)[-1].unfamiliar
 
     def __repr__(self) -> str:
         return f"Policy(arms={self.arms}, columns={self.columns})"
@@ -96,23 +94,27 @@ class Policy:
             self.arms, dtype=object if any(isinstance(a, str) for a in self.arms) else None
         )
 
-    def _apply(self, X: Any, rule: Callable[[np.ndarray], Any]) -> tuple[np.ndarray, Screening]:
-        """What `rule` gives each row's treated arms, and what is wrong with the rows."""
+    def _apply(
+        self, X: Any, rule: Callable[[np.ndarray], Any], with_lots: bool = False
+    ) -> tuple[np.ndarray, Float[np.ndarray, "rows 1"], Screening]:
+        """What `rule` gives each row's treated arms, its lot or NaN, and what is wrong with it."""
         table = as_table(X)
         columns = [as_values(column) for column in self.encoder.match(table)]
-        chances = np.empty((table.rows, len(self.arms)))
+        chances, lots = np.empty((table.rows, len(self.arms))), np.full((table.rows, 1), np.nan)
 
         def fill(start: int) -> Screening:
             rows = slice(start, start + _CHUNK)
             features, found = screen(self.encoder, [c[rows] for c in columns], len(chances[rows]))
             chances[rows, 1:] = rule(features)
+            if with_lots and isinstance(self.rule, SoftRule):
+                lots[rows, 0] = self.rule.lots(features)
             return found
 
         parts = map_in_threads(fill, range(0, max(table.rows, 1), _CHUNK), table.rows)
-        return chances, Screening.joined(list(parts))
+        return chances, lots, Screening.joined(list(parts))
 
-    def _chances(self, X: Any) -> Float[np.ndarray, "rows arms"]:
-        chances, found = self._apply(X, self.rule.chances)
+    def _chances(self, X: Any, with_lots: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        chances, lots, found = self._apply(X, self.rule.chances, with_lots)
         found.check(self.encoder)
         chances[found.unknown, 1:] = 0
         chances[:, 0] = (1 - chances[:, 1:].sum(axis=1)).clip(0)
@@ -126,4 +128,4 @@ class Policy:
                 UnfamiliarValuesWarning,
                 stacklevel=3,
             )
-        return chances
+        return chances, lots

@@ -5,6 +5,7 @@ from jaxtyping import Float
 from scipy.special import logsumexp
 
 from fwpolicy.problem.problem import Problem
+from fwpolicy.runtime.arrays import namespace
 
 CEILING = 100.0
 """The highest price of the burden, when it and the benefit both have a typical size of 1."""
@@ -16,17 +17,19 @@ Mix = Float[np.ndarray, "2 criteria"]
 
 def find_budgets(problem: Problem, reserves: np.ndarray) -> Float[np.ndarray, "... limits"]:
     """What the burdens may spend of each limit, once the reserves for the margin are kept back."""
-    maxima = np.array(list(problem.maxima.values()))
-    return np.maximum(maxima - reserves, maxima / 10)
+    xp = namespace(reserves)
+    maxima = xp.asarray(list(problem.maxima.values()))
+    return xp.maximum(maxima - reserves, maxima / 10)
 
 
 def merge_limits(
     contrasts: Float[np.ndarray, "rows criteria treated_arms"], prices: Float[np.ndarray, " limits"]
 ) -> Mix:
     """The mix at those relative prices that gives both a root mean square of 1."""
-    mix = np.array([[1, *np.zeros_like(prices)], [0, *prices]])
-    sizes = np.sqrt(np.mean((mix @ contrasts) ** 2, axis=(0, 2)))
-    return mix / np.where(sizes > 0, sizes, 1)[:, None]
+    xp = namespace(contrasts, prices)
+    mix = xp.stack([xp.append(1, xp.zeros_like(prices)), xp.append(0, prices)])
+    sizes = xp.sqrt(((mix @ contrasts) ** 2).mean(axis=(0, 2)))
+    return mix / xp.where(sizes > 0, sizes, 1)[:, None]
 
 
 def shadow_prices(price: float, mix: Mix) -> Float[np.ndarray, " limits"]:
@@ -45,8 +48,7 @@ def relative_prices(
     The estimates may understate the harm, so the path must be able to save some even if they
     say that nothing binds. All budgets are then scaled down together until one does.
     """
-    size = np.sqrt(np.mean(benefit**2))
-    if len(budgets) <= 1 or size == 0:
+    if len(budgets) <= 1 or (size := np.sqrt(np.mean(benefit**2))) == 0:
         return 1 / budgets
     weights = weights[:_MOST_ROWS] / weights[:_MOST_ROWS].sum()
     benefit = np.pad(benefit[:_MOST_ROWS] / size, ((0, 0), (1, 0)))

@@ -6,9 +6,13 @@ a shape. Where NumPy can save work by doing so, it asks here, and a JAX array do
 """
 
 from collections.abc import Callable
+from functools import reduce
+from operator import iadd
 from typing import Any, TypeVar
 
 import numpy as np
+
+from fwpolicy.runtime.threads import map_in_threads
 
 State = TypeVar("State")
 Rows = np.ndarray | slice
@@ -101,11 +105,31 @@ def repeat(count: int, step: Callable[[State], State], state: Any) -> State:
     return state
 
 
-def stacked(function: Callable[..., tuple[Any, ...]], *arrays: Any) -> tuple[np.ndarray, ...]:
-    """`function` along the first axis of the arrays, with each of its results stacked."""
-    if in_jax(*arrays):
-        return _jax().vmap(function)(*arrays)
-    return tuple(map(np.stack, zip(*map(function, *arrays), strict=True)))
+def mapped(function: Callable[..., Any], *batches: Any, rows: int = 0) -> Any:
+    """`function` of each member of the batches, which are arrays or results of this function.
+
+    NumPy gives a list, using threads if the members have many `rows`. JAX stacks the results.
+    """
+    if _are_stacked(batches):
+        return _jax().vmap(function)(*batches)
+    return map_in_threads(lambda own: function(*own), list(zip(*batches, strict=True)), rows)
+
+
+def stacked(function: Callable[..., tuple[Any, ...]], *batches: Any) -> tuple[np.ndarray, ...]:
+    """The same, with each of the function's results stacked in NumPy too."""
+    found = mapped(function, *batches)
+    return found if _are_stacked(batches) else tuple(map(np.stack, zip(*found, strict=True)))
+
+
+def summed(function: Callable[..., np.ndarray], *batches: Any) -> np.ndarray:
+    """The same, added up. NumPy holds one member's result at a time."""
+    if _are_stacked(batches):
+        return mapped(function, *batches).sum(axis=0)
+    return reduce(iadd, map(function, *batches))
+
+
+def _are_stacked(batches: tuple[Any, ...]) -> bool:
+    return in_jax(*batches) or any(isinstance(batch, tuple) for batch in batches)
 
 
 def invert(matrix: np.ndarray) -> np.ndarray:

@@ -152,7 +152,7 @@ def test_with_true_contrasts_the_gain_is_within_one_percent_of_a_linear_program(
     prices = relative_prices(benefit, burdens, budgets, np.ones(rows))
     values = np.stack([benefit, prices @ burdens], axis=1)
     switches = find_switches(values / np.sqrt((values**2).mean(axis=(0, 2)))[:, None], 100.0)
-    ladder = Ladder(switches, np.ones(rows))
+    ladder = Ladder.of(switches, np.ones(rows))
     chances = switches.chances(ladder.cuts(np.linspace(0, ladder.top, 1000)))
     within = (np.einsum("pia,ima->pm", chances, burdens) / rows <= budgets).all(axis=1)
     gain = (chances[within.argmin() - 1] * benefit).sum() / rows

@@ -20,7 +20,7 @@ def test_switches_give_the_arm_with_the_largest_net_benefit(seed, arms, price):
 def test_a_path_runs_from_nobody_to_all_who_benefit_even_with_ties(seed, arms):
     values = np.random.default_rng(seed).integers(-2, 3, (300, 2, arms)).astype(float)
     switches = find_switches(values, 100.0)
-    ladder = Ladder(switches, np.ones(300))
+    ladder = Ladder.of(switches, np.ones(300))
     chances = switches.chances(ladder.cuts(np.linspace(0, ladder.top, 30)))
     assert not chances[0].any()
     assert chances.min() >= 0
@@ -35,7 +35,7 @@ def test_each_rule_is_the_best_for_its_harm_by_linear_programming(distinct):
     values = rng.normal(0.5, 0.5, (distinct, 2, 1))[np.arange(600) % distinct]
     benefit, harm = values[..., 0].T
     switches = find_switches(values, 100.0)
-    ladder = Ladder(switches, np.ones(600))
+    ladder = Ladder.of(switches, np.ones(600))
     for share in (0.55, 0.7, 0.9):
         chance = switches.chances(ladder.cuts(np.array([share * ladder.top])))[0, :, 0]
         best = linprog(-benefit, A_ub=[harm], b_ub=[harm @ chance], bounds=(0, 1))

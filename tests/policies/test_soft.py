@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 import fwpolicy as fw
 from experiments.scenarios import SCENARIOS
 from fwpolicy import steps
-from fwpolicy.policies.rules.soft import ramp
+from fwpolicy.policies.rules.ramp import ramp
 from fwpolicy.policies.soft.ramps import solve_ramps, squares
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,19 @@ from jaxtyping import Float
 from scipy.special import ndtri
 
 from fwpolicy.inference.measure import Policies
-from fwpolicy.policies.contrasts import Contrasts
-from fwpolicy.policies.path import PolicyPath, mean_distance, policy_features
+from fwpolicy.policies.fold_contrasts import Contrasts
+from fwpolicy.policies.optimism import mean_distance
+from fwpolicy.policies.path import PolicyPath, policy_features
 from fwpolicy.policies.policy import Rule
 from fwpolicy.policies.rankings import Rankings, learn_rankings
 from fwpolicy.policies.sharp.path import SharpPath
 from fwpolicy.policies.soft.path import SoftPath
-from fwpolicy.policies.soft.plug_in import PlugIn
-from fwpolicy.policies.soft.ramps import squares
-from fwpolicy.policies.soft.ties import find_ties
+from fwpolicy.policies.soft.sample import WORTHWHILE, Sample
+from fwpolicy.policies.soft.ties import Ties, find_ties
 from fwpolicy.problem.problem import Problem
 from fwpolicy.study.encoding import Encoder
 from fwpolicy.study.study import Study
 
-_WORTHWHILE = 0.03
 _NEARLY_BINDS = 0.8
 _TYPICAL_BUDGET, _DISAGREEMENT = 0.4, 0.06
 _SHARED_LOT_NOISE = 0.1
@@ -61,23 +61,22 @@ class _Splits:
     confidence: float
     seed: int
 
-    @property
-    def plug_in(self) -> PlugIn:
-        return PlugIn.of(self.study, self.rankings[:1], self.confidence)
+    @cached_property
+    def sample(self) -> Sample:
+        shuffled = np.random.default_rng(0).permutation(np.flatnonzero(self.study.weights))
+        return Sample(self.rankings, self.study.weights, shuffled, self.confidence)
 
-    def shrunk(self, maxima: np.ndarray) -> "_Splits":
-        """With as much of the ranking at those limits as the folds agree on."""
-        plug_in = self.plug_in.pooled()
-        mix = plug_in.solve(maxima[None, None]).mix[0, 0]
-        return replace(self, rankings=[each.shrunk(mix, plug_in.rows) for each in self.rankings])
+    @cached_property
+    def ties(self) -> Ties:
+        return find_ties(self.study, self.encoder)
 
     def disagree(self) -> bool:
         """Judged at a typical budget, so that other limits need no more fitting."""
-        maxima = _TYPICAL_BUDGET * self.plug_in.pooled().unconstrained()[0, 0].clip(0)
-        members = self.shrunk(maxima).plug_in
-        pooled = members.pooled()
-        if len(maxima) == 1 and not _softness_pays(pooled, maxima):
+        maxima = _TYPICAL_BUDGET * self.sample.pooled.unconstrained()[0, 0].clip(0)
+        shrinking = self.sample.shrinking(maxima)
+        if len(maxima) == 1 and not shrinking.softness_pays():
             return False
+        members, pooled = shrinking.members, shrinking.members.pooled()
         apart = members.values - pooled.values
         lined_up = members.values - (apart @ members.weights)[..., None]
         ramp = pooled.solve(maxima[None, None])
@@ -86,7 +85,7 @@ class _Splits:
 
     def lots_are_cheap(self) -> bool:
         """People who share a lot are treated together, which adds noise that no bound counts."""
-        others, plug_in = find_ties(self.study, self.encoder).others, self.plug_in.pooled()
+        others, plug_in = self.ties.others, self.sample.pooled
         harms = (plug_in.values[0, 1:] ** 2).mean(axis=1) @ plug_in.weights
         variances = (plug_in.margins[0] / ndtri(self.confidence)) ** 2 * self.study.rows
         modelled = plug_in.charged[0, 1:] > 0
@@ -95,41 +94,29 @@ class _Splits:
 
 def _choose(splits: _Splits, problem: Problem) -> PolicyPath:
     study, encoder = splits.study, splits.encoder
-    sharp = SharpPath(study, encoder, splits.rankings[0], problem)
+    sharp = cache(partial(SharpPath, study, encoder, splits.rankings[0], problem))
     if not problem.maxima:
-        return sharp
+        return sharp()
     maxima = np.array(list(problem.maxima.values()))
-    shrunk = splits.shrunk(maxima)
-    pays = _softness_pays(shrunk.plug_in.pooled(), maxima)
-    if (pays or _stops_early(splits.plug_in.pooled(), sharp, maxima)) and splits.lots_are_cheap():
-        return SoftPath(study, encoder, shrunk.rankings, problem, splits.confidence, splits.seed)
-    return sharp
+    shrinking = splits.sample.shrinking(maxima)
+    wanted = shrinking.softness_pays() or (
+        len(maxima) > 1 and _stops_early(splits.sample, sharp(), maxima)
+    )
+    if wanted and splits.lots_are_cheap():
+        return SoftPath(study, encoder, shrinking, splits.ties, splits.seed)
+    return sharp()
 
 
-def _softness_pays(plug_in: PlugIn, maxima: np.ndarray) -> bool:
-    """Whether the margin that the best soft rule saves is worth enough of its gain.
-
-    It counts twice. Where a ramp is wide the folds' sharp rules disagree, and their optimism
-    widens the bound by about as much again.
-    """
-    ramps = plug_in.solve(maxima[None, None])
-    chances = ramps.chances(plug_in.values)
-    whole, soft = (part[0, 0] @ plug_in.weights for part in (chances.sum(axis=2), squares(chances)))
-    saved = ramps.prices[0, 0] @ plug_in.margins[0] * (np.sqrt(whole) - np.sqrt(soft))
-    return bool(0 < _WORTHWHILE * plug_in.expected(chances)[0, 0, 0] < 2 * saved)
-
-
-def _stops_early(plug_in: PlugIn, sharp: PolicyPath, maxima: np.ndarray) -> bool:
+def _stops_early(sample: Sample, sharp: PolicyPath, maxima: np.ndarray) -> bool:
     """A sharp path keeps the limits' prices in one ratio, so a second limit can cut it short."""
-    if len(maxima) == 1:
-        return False
-    chances = sharp.policies(sharp.positions)(plug_in.rows)[0]
+    plug_in = sample.pooled
+    chances = sharp.policies(sharp.positions)(sample.rows)[0]
     expected = plug_in.expected(chances.swapaxes(1, 2)[None])[0]
     passed = int((expected[:, 1:] <= maxima).all(axis=1).cumprod().sum())
     tested = expected[: passed + 1]
     best = plug_in.expected(plug_in.solve(maxima[None, None]).chances(plug_in.values))[0, 0, 0]
     crowded = (tested[:, 1:].max(axis=0) > _NEARLY_BINDS * maxima).sum() > 1
-    return bool(crowded or tested[-1, 0] < (1 - _WORTHWHILE) * best)
+    return bool(crowded or tested[-1, 0] < (1 - WORTHWHILE) * best)
 
 
 class ChosenPath(PolicyPath):

@@ -12,7 +12,8 @@ import numpy as np
 from jaxtyping import Float
 
 from fwpolicy.policies.prices import CEILING
-from fwpolicy.policies.rules.soft import ramp
+from fwpolicy.policies.rules.ramp import ramp
+from fwpolicy.runtime.arrays import floored, namespace, repeat
 
 _STEEPEST = 0.002
 _TANGENTS, _NEWTON_STEPS = 3, 8
@@ -34,9 +35,6 @@ class Ramps:
     offset: Lanes
     prices: ByLimit
 
-    def __getitem__(self, members: slice) -> "Ramps":
-        return Ramps(self.mix[members], self.offset[members], self.prices[members])
-
     def chances(
         self, values: Float[np.ndarray, "members criteria treated_arms rows"]
     ) -> Float[np.ndarray, "members knots treated_arms rows"]:
@@ -57,19 +55,21 @@ def solve_ramps(
     The root of Q is replaced by its tangent a few times over. Each time, damped Newton steps
     minimise the dual. A budget that nothing meets gets the safest chances.
     """
-    weights = weights / weights.sum()
-    sizes = np.sqrt((values**2).mean(axis=2) @ weights)
-    sizes[:, 1:] += margins
-    sizes = np.where(sizes > 0, sizes, 1)
+    xp, weights = namespace(values), weights / weights.sum()
+    sizes = xp.sqrt((values**2).mean(axis=2) @ weights) + xp.pad(margins, ((0, 0), (1, 0)))
+    sizes = xp.where(sizes > 0, sizes, 1)
     budgets = budgets / sizes[:, None, 1:]
     scaled = values / sizes[..., None, None], weights, (margins / sizes[:, 1:])[:, None], budgets
     dual = _Dual(*scaled)
-    root = budgets.min(axis=-1).clip(0.01, 1)
-    prices = np.full_like(budgets, 0.5 / budgets.shape[-1])
-    for tangent in range(_TANGENTS):
+
+    def tangent(state: tuple[ByLimit, Lanes, Lanes]) -> tuple[ByLimit, Lanes, Lanes]:
+        prices, _, root = state
         prices, reached = dual.minimise(prices, root)
-        if tangent < _TANGENTS - 1:
-            root = np.sqrt(reached).clip(root / 3)
+        return prices, root, xp.sqrt(reached).clip(root / 3)
+
+    root = budgets.min(axis=-1).clip(0.01, 1)
+    start = xp.full_like(budgets, 0.5 / budgets.shape[-1]), root, root
+    prices, root, _ = repeat(_TANGENTS, tangent, start)
     found = dual.ramps(prices, root)
     in_own_units = prices * sizes[:, None, :1] / sizes[:, None, 1:]
     return Ramps(found.mix / sizes[:, None], found.offset, in_own_units)
@@ -84,35 +84,38 @@ class _Dual:
 
     def ramps(self, prices: ByLimit, root: Lanes) -> Ramps:
         slope = (prices * self.margins).sum(axis=-1) / (2 * root) + _STEEPEST
-        mix = np.concatenate([np.ones_like(slope)[..., None], -prices], axis=-1) / slope[..., None]
-        return Ramps(mix, -np.ones_like(slope), prices)
+        xp = namespace(slope)
+        mix = xp.concatenate([xp.ones_like(slope)[..., None], -prices], axis=-1) / slope[..., None]
+        return Ramps(mix, -xp.ones_like(slope), prices)
 
     def minimise(self, prices: ByLimit, root: Lanes) -> tuple[ByLimit, Lanes]:
         """The prices, and the Q of their chances."""
-        state = [prices, *self._at(prices, root)]
-        damping, unit = np.full_like(root, 0.05), np.eye(prices.shape[-1])
-        for _ in range(_NEWTON_STEPS):
-            prices, value, slack, curvature, _ = state
+        xp, limits = namespace(prices), prices.shape[-1]
+
+        def newton(state: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
+            damping, prices, value, slack, curvature, _ = state
             free = (prices > 0) | (slack < 0)
+            ridge = damping * xp.linalg.norm(slack * free, axis=-1) + 1e-9
             system = curvature * free[..., None] * free[..., None, :]
-            system += (
-                unit * (damping * np.linalg.norm(slack * free, axis=-1) + 1e-9)[..., None, None]
-            )
-            step = np.linalg.solve(system, (slack * free)[..., None])[..., 0]
-            reach = (prices.sum(axis=-1) + 0.5) / np.linalg.norm(step, axis=-1).clip(1e-300)
+            system += np.eye(limits) * ridge[..., None, None]
+            right = (slack * free)[..., None]
+            step = (right / system if limits == 1 else xp.linalg.solve(system, right))[..., 0]
+            reach = (prices.sum(axis=-1) + 0.5) / floored(xp.linalg.norm(step, axis=-1))
             trial = (prices - step * reach.clip(None, 1)[..., None]).clip(0, CEILING)
             reached = [trial, *self._at(trial, root)]
             better = reached[1] <= value
-            moved = np.linalg.norm(trial - prices, axis=-1).clip(1e-12)
-            damping = np.where(better, damping / 2, np.maximum(damping * 2, 3 / moved))
-            state = [
-                np.where(better.T, new.T, old.T).T for new, old in zip(reached, state, strict=True)
-            ]
-        return state[0], state[-1]
+            moved = xp.linalg.norm(trial - prices, axis=-1).clip(1e-12)
+            damping = xp.where(better, damping / 2, xp.maximum(damping * 2, 3 / moved))
+            pairs = zip(reached, state[1:], strict=True)
+            return damping, *(xp.where(better.T, new.T, old.T).T for new, old in pairs)
+
+        start = xp.full_like(root, 0.05), prices, *self._at(prices, root)
+        end = repeat(_NEWTON_STEPS, newton, start)
+        return end[1], end[-1]
 
     def _at(self, prices: ByLimit, root: Lanes) -> tuple[np.ndarray, ...]:
         """The dual's value, gradient and Hessian, and Q."""
-        ramps = self.ramps(prices, root)
+        xp, ramps = namespace(prices), self.ramps(prices, root)
         chances, slope = ramps.chances(self.values), 1 / ramps.mix[..., 0]
         weighted = (self.values * self.weights).reshape(*self.values.shape[:2], -1)
         totals = chances.reshape(*root.shape, -1) @ weighted.swapaxes(1, 2)
@@ -122,8 +125,8 @@ class _Dual:
 
         treated, given = chances.sum(axis=-2, keepdims=True), chances > 0
         costs = self.values[:, None, 1:] + rate[..., None, None] * (treated + chances)[:, :, None]
-        costs *= (given * np.sqrt(self.weights))[:, :, None]
+        costs *= (given * xp.sqrt(self.weights))[:, :, None]
         choices = given.sum(axis=-2, keepdims=True) + (treated < 1 - 1e-9)
-        flat, pooled = costs.reshape(*prices.shape, -1), costs.sum(axis=-2) / np.sqrt(choices)
+        flat, pooled = costs.reshape(*prices.shape, -1), costs.sum(axis=-2) / xp.sqrt(choices)
         curvature = flat @ flat.swapaxes(2, 3) - pooled @ pooled.swapaxes(2, 3)
         return value, slack, curvature / slope[..., None, None], q
