@@ -67,12 +67,13 @@ def solver(
 class Balance:
     """What one response needs to balance the weights of any policy."""
 
+    response: str
     basis: Float[np.ndarray, "rows columns"]
     solver: Float[np.ndarray, "arms columns arms columns"]
     arm: Int[np.ndarray, " rows"]
     shortfall: Float[np.ndarray, "rows arms"]
     """The weight that a row stands for in each arm, less the weight that it carries there."""
-    residuals: Float[np.ndarray, " rows"]
+    residuals: Float[np.ndarray, "rows #criteria #sides"]
     variances: Float[np.ndarray, " rows"]
     """What the models expect of the squared `residuals`, which carry the unbalanced weights."""
     criteria: Int[np.ndarray, " criteria"]
@@ -103,7 +104,7 @@ class Balance:
             moved = put_where(moved, arm == own, partial(_moved, basis, move))
         moved *= weights[:, None, None]
         variances = [xp.tensordot(self.variances[rows], w**2, 1) for w in (before, before + moved)]
-        return moved * self.residuals[rows, None, None], xp.stack(variances)
+        return moved * self.residuals[rows, None, :, 0], xp.stack(variances)
 
     def _by_arm(
         self, rows: Rows, loading: Loading

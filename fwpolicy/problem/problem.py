@@ -21,8 +21,20 @@ class Problem:
 
     def at(self, rows: np.ndarray) -> "Problem":
         """The problem for some of the study's rows."""
-        criteria = {
-            name: replace(c, offset=c.offset[rows]) if isinstance(c.offset, np.ndarray) else c
-            for name, c in self.criteria.items()
-        }
+
+        def part(own: Criterion) -> Criterion:
+            offset = own.offset[rows] if isinstance(own.offset, np.ndarray) else own.offset
+            within = own.within and replace(own.within, members=own.within.members[rows])
+            return replace(own, offset=offset, within=within)
+
+        return replace(self, criteria={name: part(own) for name, own in self.criteria.items()})
+
+    @property
+    def odds_ratio(self) -> float:
+        """The strength of the hidden confounding that it allows for."""
+        return max(own.odds_ratio for own in self.criteria.values())
+
+    def allowing(self, odds_ratio: float) -> "Problem":
+        """The problem under a hidden confounder of that strength."""
+        criteria = {name: replace(c, odds_ratio=odds_ratio) for name, c in self.criteria.items()}
         return replace(self, criteria=criteria)
