@@ -93,7 +93,7 @@ class Balance:
     def apply(
         self, rows: Rows, loading: Loading, weights: np.ndarray, moves: Totals
     ) -> tuple[
-        Float[np.ndarray, "rows policies criteria"], Float[np.ndarray, "2 policies criteria"]
+        Float[np.ndarray, "rows policies criteria #sides"], Float[np.ndarray, "2 policies criteria"]
     ]:
         """What the moves add to each row's score, and the expected variance before and after."""
         xp, arm, basis = namespace(loading), self.arm[rows], self.basis[rows]
@@ -104,7 +104,7 @@ class Balance:
             moved = put_where(moved, arm == own, partial(_moved, basis, move))
         moved *= weights[:, None, None]
         variances = [xp.tensordot(self.variances[rows], w**2, 1) for w in (before, before + moved)]
-        return moved * self.residuals[rows, None, :, 0], xp.stack(variances)
+        return moved[..., None] * self.residuals[rows, None], xp.stack(variances)
 
     def _by_arm(
         self, rows: Rows, loading: Loading

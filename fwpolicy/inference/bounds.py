@@ -14,8 +14,8 @@ _INTERVALS = 256
 def margin(
     variance: Float[np.ndarray, "*batch"],
     noise: Float[np.ndarray, "*batch 2 2"],
-    confidence: float,
-    degrees_of_freedom: float,
+    confidence: Float[np.ndarray, "#*batch"] | float,
+    degrees_of_freedom: Float[np.ndarray, "#*batch"] | float,
 ) -> Float[np.ndarray, "*batch"]:
     """How far above its estimate a mean may lie.
 
@@ -58,7 +58,7 @@ def margin(
     return xp.sqrt(tilted(high)[1])
 
 
-def _t_quantile(degrees: Any, confidence: float) -> np.ndarray:
+def _t_quantile(degrees: Any, confidence: Any) -> np.ndarray:
     """JAX lacks it, and reads a table. It is convex in 1 / `degrees`, so that errs upwards."""
     if not in_jax(degrees):
         return stdtrit(degrees, confidence)

@@ -88,24 +88,25 @@ def certify(
     walked = walk(scores, path.policies, path.positions, tested, confidence)
     chosen = int(walked.choose(path.promises_gain))
     position = walked.positions[chosen]
-    estimates = _in_units(walked.measures, problem)[chosen]
 
     stopped_by = walked.stopped_by or path.cut_short_by
     prices = path.prices(position) * problem.criteria[GAIN].unit
     limits = {}
     for (name, most), price in zip(problem.maxima.items(), prices, strict=True):
-        nearly = bool(stopped_by) and price > 0 and estimates[name].upper >= 0.95 * most
+        nearly = (
+            bool(stopped_by) and price > 0 and walked.measures.at(chosen, name).upper >= 0.95 * most
+        )
         binds = bool(name in stopped_by or nearly)
         limits[name] = Limit(most, binds, float(price) if binds else 0.0)
 
     advantage = measure_advantage(scores, path.policies(np.array([position])), maxima, confidence)
     return Certificate(
         position=position,
-        estimates=estimates,
-        limits=limits,
+        estimates=_in_units(walked.measures, problem)[chosen],
+        limits=problem.over_groups(limits, _merged),
         everyone=tuple(_in_units(measure_everyone(scores, confidence), problem)),
         advantage=_in_units(advantage, problem)[0][GAIN],
-        path={name: walked.measures.column(name) * c.unit for name, c in problem.criteria.items()},
+        path=_by_name(walked.measures, problem),
         chosen=chosen,
         passed=int(walked.last),
         confidence=confidence,
@@ -133,7 +134,18 @@ def estimate(
 
 def _in_units(measures: Measures, problem: Problem) -> list[dict[str, Estimate]]:
     """Each policy's estimates by name, in the user's units."""
+    columns = _by_name(measures, problem)
     return [
-        {name: measures.at(policy, name, problem.criteria[name].unit) for name in measures.names}
+        {name: Estimate(*column[policy].tolist()) for name, column in columns.items()}
         for policy in range(len(measures.table))
     ]
+
+
+def _by_name(measures: Measures, problem: Problem) -> dict[str, Float[np.ndarray, "policies 3"]]:
+    """Limited groups' bounds hold all together, so the largest are bounds on the worst group."""
+    columns = {n: measures.column(n) * problem.criteria[n].unit for n in measures.names}
+    return problem.over_groups(columns, lambda each: np.max(each, axis=0))
+
+
+def _merged(each: list[Limit]) -> Limit:
+    return Limit(each[0].maximum, any(own.binds for own in each), sum(own.price for own in each))

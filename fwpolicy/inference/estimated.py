@@ -1,7 +1,7 @@
 """A policy's estimates by their everyday names, for results and evaluations alike."""
 
 from fwpolicy.inference.measure import Estimate
-from fwpolicy.problem.criteria import COST, GAIN, TREATED
+from fwpolicy.problem.criteria import COST, GAIN, IN_ANY_GROUP, TREATED
 
 
 class Estimated:
@@ -19,7 +19,11 @@ class Estimated:
     @property
     def harms(self) -> dict[str, Estimate]:
         """The extra chance of each adverse event, over everyone, treated or not."""
-        return {n: e for n, e in self.estimates.items() if n not in (GAIN, TREATED, COST)}
+        return {
+            name: estimate
+            for name, estimate in self.estimates.items()
+            if name not in (GAIN, TREATED, COST) and not name.endswith(IN_ANY_GROUP)
+        }
 
     @property
     def harm(self) -> Estimate:

@@ -12,10 +12,20 @@ from scipy.special import chdtri
 from fwpolicy.inference.balancing import Totals
 from fwpolicy.inference.bounds import margin
 from fwpolicy.inference.scores import Scores
-from fwpolicy.runtime.arrays import Rows, divide, in_jax, namespace, perhaps, put, threaded_rows
+from fwpolicy.runtime.arrays import (
+    Rows,
+    divide,
+    floored,
+    in_jax,
+    namespace,
+    perhaps,
+    put,
+    threaded_rows,
+)
 from fwpolicy.runtime.threads import map_in_threads
 
 _CHUNK, _AT_ONCE = 2048, 64
+_LEAST_SIZE = 1e-12
 
 Chances = Float[np.ndarray, "policies rows treated_arms"]
 Policies = Callable[[Any], tuple[Chances, Chances | None]]
@@ -52,8 +62,7 @@ def measure(scores: Scores, policies: Policies, confidence: float) -> Measures:
     """Chances may be differences between two policies' chances, which gives a paired comparison."""
     if not 0.5 < confidence < 1:
         raise ValueError(f"confidence must be above 0.5 and below 1, not {confidence!r}.")
-    xp = namespace(scores.values)
-    centre = xp.tensordot(scores.weights, scores.values, 1) / scores.weights.sum()
+    xp, centre = namespace(scores.values), _centre(scores)
     parts, rows = list(_chunks(scores)), threaded_rows(scores.values)
 
     def summed(part: Callable[..., list[np.ndarray]]) -> list[np.ndarray]:
@@ -68,28 +77,39 @@ def measure(scores: Scores, policies: Policies, confidence: float) -> Measures:
         imbalances = summed(lambda rows, _: _imbalances(scores, policies, rows))
         moves = [own.moves(each) for own, each in zip(scores.balances, imbalances, strict=True)]
     sums = summed(partial(_sums, scores, policies, centre, moves))
-    total, squares, by_size, noise, (unbalanced, balanced), size, size_squares = sums
+    total, squares, by_size, noises, (unbalanced, balanced), size, size_squares = sums
     # Balancing spreads the weights out, and with them the noise to expect.
     spread = divide(balanced, unbalanced, 1).clip(1)
-    noise = noise * spread[..., None, None] ** np.array([1, 1.5])
+    noises = noises * spread[..., None, None] ** np.array([1, 1.5])
 
-    mean = total / size
-    units = size**2 / size_squares
+    # A mean is a ratio of two totals, so its variance counts that of a group's size.
+    size, size_squares = (xp.maximum(part, _LEAST_SIZE)[:, None] for part in (size, size_squares))
+    mean, units = total / size, size**2 / size_squares
     variance = (squares - 2 * mean * by_size + mean**2 * size_squares) / size**2
     variance = xp.maximum(variance, 0) * units / xp.maximum(units - 1, 1)
-    noise = noise / xp.stack([size**2, size**3])
+    noises = noises / xp.stack([size**2, size**3], axis=-1)
     low, high = (1, 2) if mean.shape[-1] == 3 else (0, 0)
-    degrees = xp.maximum(xp.minimum(units, scores.fewest_clusters) - 1, 1)
+    degrees = xp.maximum(xp.minimum(units[:, 0], scores.fewest_clusters) - 1, 1)
     if scores.clusters is not None:
         # Events come in batches. As for a negative binomial count, a design effect D multiplies
         # the jump by 2D − 1. D looks small until a bad cluster is seen, so take an upper quartile.
-        expected = noise[..., 0].sum(axis=-1)
-        effect = divide(variance[..., 0], expected, 1)
-        effect = (effect * degrees / chdtri(degrees, 0.75)).clip(1, len(scores.weights) / units)
-        noise[..., 1] *= 2 * effect[..., None] - 1
-    lower = mean[..., low] - margin(variance[..., low], noise[..., ::-1, :], confidence, degrees)
-    upper = mean[..., high] + margin(variance[..., high], noise, confidence, degrees)
+        counted = len(scores.weights) if scores.members is None else scores.members.sum(axis=0)
+        seen = np.stack([variance[..., low], variance[..., high]])
+        effect = divide(seen if len(noises) > 1 else variance[..., 0], noises[..., 0].sum(-1), 1)
+        effect = (effect * degrees / chdtri(degrees, 0.75)).clip(1, counted / units[:, 0])
+        noises[..., 1] *= 2 * effect[..., None] - 1
+    level = 1 - (1 - confidence) / scores.tests
+    lower = mean[..., low] - margin(variance[..., low], noises[0, ..., ::-1, :], level, degrees)
+    upper = mean[..., high] + margin(variance[..., high], noises[-1], level, degrees)
     return Measures(scores.names, xp.stack([mean[..., 0], lower, upper], axis=-1))
+
+
+def _centre(scores: Scores) -> Float[np.ndarray, "treated_arms criteria sides"]:
+    if scores.members is None:
+        total = namespace(scores.values).tensordot(scores.weights, scores.values, 1)
+        return total / scores.weights.sum()
+    weights = scores.weights[:, None] * scores.members
+    return np.einsum("ic,iacs->acs", weights / floored(weights.sum(axis=0)), scores.values)
 
 
 def _chunks(scores: Scores) -> Iterator[tuple[Rows, np.ndarray | None]]:
@@ -131,21 +151,27 @@ def _sums(
         optimism = optimism * weights[:, None]
         each += _apply(optimism, values - centre, signed=False)
         loading += optimism
+    sizes = weights[:, None]
+    noises = [own[rows] for own in (scores.lower_noise, scores.noise) if own is not None]
+    if scores.members is not None:
+        members = scores.members[rows]
+        each, sizes = each * members[:, None, :, None], sizes * members
+        noises = [own * members[:, None, :, None, None] for own in noises]
     expected = xp.zeros((2, *each.shape[1:3]))
     for balance, move in zip(scores.balances, moves, strict=True):
         added, variances = balance.apply(rows, loading, weights, move)
         own = np.s_[:, :, balance.criteria]
-        each, expected = put(each, own, each[own] + added[..., None]), put(expected, own, variances)
+        each, expected = put(each, own, each[own] + added), put(expected, own, variances)
     if cluster_starts is not None:
-        each, weights = (np.add.reduceat(part, cluster_starts) for part in (each, weights))
+        each, sizes = (np.add.reduceat(part, cluster_starts) for part in (each, sizes))
     return [
         each.sum(axis=0),
         xp.einsum("i...,i...->...", each, each),
-        xp.tensordot(weights, each, 1),
-        _noise(loading, scores.noise[rows]),
+        xp.einsum("ic,ipcs->pcs", sizes, each),
+        xp.stack([_noise(loading, *pair) for pair in zip(noises, noises[::-1], strict=True)]),
         expected,
-        weights.sum(),
-        weights @ weights,
+        sizes.sum(axis=0),
+        (sizes**2).sum(axis=0),
     ]
 
 
@@ -163,8 +189,10 @@ def _apply(
     return each.reshape(rows, len(loading), *shape)
 
 
-def _noise(loading: Chances, noise: np.ndarray) -> Float[np.ndarray, "policies criteria 2 2"]:
-    """Sum the expected moments. A negative loading turns upward jumps into downward ones."""
+def _noise(
+    loading: Chances, noise: np.ndarray, opposite: np.ndarray
+) -> Float[np.ndarray, "policies criteria 2 2"]:
+    """Sum the expected moments. A negative loading takes the `opposite` side's, upside down."""
     xp = namespace(loading, noise)
 
     def moments(part: Chances, own: np.ndarray) -> np.ndarray:
@@ -172,4 +200,4 @@ def _noise(loading: Chances, noise: np.ndarray) -> Float[np.ndarray, "policies c
         powers = enumerate((squared, squared * part))
         return xp.stack([xp.tensordot(power, own[..., k], 2) for k, power in powers], axis=-1)
 
-    return moments(loading.clip(0), noise) + moments((-loading).clip(0), noise[..., ::-1, :])
+    return moments(loading.clip(0), noise) + moments((-loading).clip(0), opposite[..., ::-1, :])

@@ -14,6 +14,8 @@ from fwpolicy.study.confounding import Seen, confound
 from fwpolicy.study.response import Observations
 
 GAIN, TREATED, COST, HURT = "gain", "treated", "cost", "hurt"
+IN_ANY_GROUP = " in any group"
+"""Follows a harm's name, to name its limit within groups and the largest of its values there."""
 
 ByArm = Float[np.ndarray, "... treated_arms"]
 Form = Literal["difference", "u", "w", "least_hurt"]

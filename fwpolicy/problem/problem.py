@@ -1,10 +1,14 @@
 """What to maximise and what to limit."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fwpolicy.problem.criteria import GAIN, Criterion
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -38,3 +42,13 @@ class Problem:
         """The problem under a hidden confounder of that strength."""
         criteria = {name: replace(c, odds_ratio=odds_ratio) for name, c in self.criteria.items()}
         return replace(self, criteria=criteria)
+
+    def over_groups(
+        self, values: Mapping[str, Value], combine: Callable[[list[Value]], Any]
+    ) -> dict[str, Value]:
+        """Values by criterion, with those of one limit's groups combined under its name."""
+        parts: dict[str, list[Value]] = {}
+        for name, value in values.items():
+            within = self.criteria[name].within
+            parts.setdefault(within.limit if within else name, []).append(value)
+        return {n: values[n] if n in values else combine(own) for n, own in parts.items()}

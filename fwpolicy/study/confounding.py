@@ -10,28 +10,16 @@ quantile Λ/(Λ + 1). The scores are those of Dorn, Guo and Kallus, and the lowe
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 
-from fwpolicy.study.checks import check_number
 from fwpolicy.study.response import Observations
 
 STRONGEST = 100.0
 _MOST_BINS, _ROWS_PER_BIN = 16, 200
 
 ByArm = Float[np.ndarray, "rows arms"]
-
-
-def check_odds_ratio(value: Any) -> float:
-    try:
-        return check_number(value, "hidden_confounding", np.nextafter(1, 0), STRONGEST)
-    except ValueError:
-        raise ValueError(
-            f"hidden_confounding must be an odds ratio from 1 to {STRONGEST:g}, not {value!r}. At "
-            "2, something unrecorded may double or halve a person's odds of treatment."
-        ) from None
 
 
 @dataclass(frozen=True)
