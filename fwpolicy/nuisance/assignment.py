@@ -35,7 +35,7 @@ class Assignment:
             if name in self.observed:
                 seen = np.where(response.observed, study.arm, -1)
                 chance = positivity.recalibrate(study, seen, chance * self.observed[name])
-            joint[name] = positivity.drop_unsupported(chance)
+            joint[name] = positivity.drop_unsupported(study, chance)
         return joint
 
     def refitted(self, basis: Basis) -> "Assignment":
@@ -63,7 +63,7 @@ def fit_assignment(fitter: Fitter, learner: Learner, default: Learner, seed: int
         together = np.zeros(study.rows, dtype=int)
         each = [fitter.probability(learner, together, study.arm == arm) for arm in _modelled(study)]
         propensity = _calibrated(study, each)
-    positivity.check_overlap(study, study.arm, positivity.drop_unsupported(propensity))
+    positivity.check_overlap(study, study.arm, positivity.drop_unsupported(study, propensity))
     incomplete = {name: r.observed for name, r in study.responses.items() if not r.observed.all()}
     if incomplete and find_cluster_labels(study):
         # Only a model that has seen other rows of a cluster can read its label.

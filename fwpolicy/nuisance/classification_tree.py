@@ -17,6 +17,8 @@ class Leaves(NamedTuple):
     of_row: Int[np.ndarray, " rows"]
     importance: Float[np.ndarray, " columns"]
     """The log likelihood ratios of each column's splits, summed."""
+    edges: list[Float[np.ndarray, "2 columns"]]
+    """Each leaf holds the values above its first row, and up to its second."""
 
 
 class _Split(NamedTuple):
@@ -39,17 +41,22 @@ def grow_tree(
     labels = np.unique(labels[sample], return_inverse=True)[1].astype(np.int32)
     counts = np.arange(len(sample) + 1)
     entropies = xlogy(counts, counts)
-    found = Leaves(np.empty(len(inputs), dtype=int), np.zeros(len(columns)))
-    pending, leaves = [(np.arange(len(sample)), np.arange(len(inputs)))], 0
+    found = Leaves(np.empty(len(inputs), dtype=int), np.zeros(len(columns)), [])
+    everywhere = np.outer([-np.inf, np.inf], np.ones(len(columns)))
+    pending = [(np.arange(len(sample)), np.arange(len(inputs)), everywhere)]
     while pending:
-        training, rows = pending.pop()
+        training, rows, edges = pending.pop()
         evidence, column, cut = _best_split(columns, training, labels[training], entropies)
         below, all_below = columns[column, training] <= cut, inputs[rows, column] <= cut
         if evidence < needed or below.all() or not below.any():
-            found.of_row[rows], leaves = leaves, leaves + 1
+            found.of_row[rows] = len(found.edges)
+            found.edges.append(edges)
             continue
         found.importance[column] += evidence
-        pending += [(training[below], rows[all_below]), (training[~below], rows[~all_below])]
+        lower, upper = edges.copy(), edges.copy()
+        lower[1, column] = upper[0, column] = cut
+        pending.append((training[below], rows[all_below], lower))
+        pending.append((training[~below], rows[~all_below], upper))
     return found
 
 

@@ -50,9 +50,17 @@ def find_regions(
     return region
 
 
-def drop_unsupported(propensity: Float[np.ndarray, "rows arms"]) -> Float[np.ndarray, "rows arms"]:
-    """Set to 0 what is too small to weight by: under 1.5% and a fifth of the arm's share."""
-    return np.where(propensity < np.minimum(_RAREST, propensity.mean(axis=0) / 5), 0.0, propensity)
+def drop_unsupported(
+    study: Study, propensity: Float[np.ndarray, "rows arms"]
+) -> Float[np.ndarray, "rows arms"]:
+    """Set to 0 what is too small to weight by: under 1.5%, a fifth of the arm's share, and 1/√n.
+
+    A gap that the counts cannot reveal holds a share of about 1/(n·propensity). At the last of
+    those thresholds, that shrinks as the bound's margin does.
+    """
+    effective = study.weights.sum() ** 2 / (study.weights**2).sum()
+    rarest = min(_RAREST, np.sqrt(design_effect(study, study.arm) / effective))
+    return np.where(propensity < np.minimum(rarest, propensity.mean(axis=0) / 5), 0.0, propensity)
 
 
 def check_overlap(study: Study, seen: np.ndarray, propensity: np.ndarray) -> None:
