@@ -21,7 +21,7 @@ from experiments import published_recipe
 from experiments.markdown import table
 from experiments.published_recipe import BETAS, LAMBDAS
 from fwpolicy.frank_wolfe import Path, link
-from fwpolicy.frank_wolfe.hull import atom_values
+from fwpolicy.frank_wolfe.family import atom_values
 from fwpolicy.frank_wolfe.rows import matmul
 
 ROWS = 1_000

@@ -7,8 +7,6 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from fwpolicy.frank_wolfe import oracle
-from fwpolicy.frank_wolfe.hull import atom_values
-from fwpolicy.frank_wolfe.link import link
 from fwpolicy.frank_wolfe.objective import Lanes, Objective, map_lanes
 from fwpolicy.frank_wolfe.rounds import State, choose_anchors
 from fwpolicy.frank_wolfe.rows import Rows, matmul
@@ -31,13 +29,15 @@ class Status(enum.IntEnum):
     """The gap is within tolerance but the excess is not: the hull is the likely limit."""
     OPTIMAL = 4
     """The excess over the lower bound is within tolerance."""
+    SATURATED = 5
+    """The benefit lies beyond the radius, which costs more than the excess: raise the radius."""
 
 
 class Convergence(eqx.Module):
     """For each lane: E[ψ² - 2ψ·benefit], E[σ_β(ψ)·harm], the gap, the excess and a `Status`."""
 
     risk: Float[Array, " lanes"]
-    harm: Float[Array, " lanes"]
+    harm: Float[Array, "lanes constraints"]
     gap: Float[Array, " lanes"]
     excess: Float[Array, " lanes"]
     status: Int[Array, " lanes"]
@@ -48,7 +48,7 @@ def diagnose(
     lanes: Lanes,
     rows: Rows,
     survey: Survey,
-    harm: Float[Array, " n"],
+    harm: Float[Array, "n constraints"],
     tolerance: Float[Array, ""],
     settings: Settings,
 ) -> Convergence:
@@ -61,7 +61,7 @@ def diagnose(
     anchors, _ = choose_anchors(lanes, settings)
     at_anchors = Objective(lanes.take(anchors), rows), matmul(state.coefficients[anchors], values)
     fresh = oracle.search(*at_anchors, rows, survey, settings, beyond=None)
-    rivals = jnp.hstack([state.dictionary.by_row, atom_values(fresh, rows.columns).T])
+    rivals = jnp.hstack([state.dictionary.by_row, settings.family.values(fresh, rows.columns).T])
 
     def measure(objective: Objective, coefficients: Array) -> Convergence:
         psi = matmul(coefficients, values)
@@ -75,9 +75,14 @@ def diagnose(
             jnp.finfo(psi.dtype),
         )
         size = rows.mean(jnp.abs(ideal) * contrast)
-        allowed = _ROUNDING * floats.eps * size - tolerance * rows.mean(least)
+        rounding = _ROUNDING * floats.eps * size
+        allowed = rounding - tolerance * rows.mean(least)
         status = jnp.where(gap <= allowed, Status.STATIONARY.value, Status.OUT_OF_ROUNDS.value)
         status = jnp.where(excess <= allowed, Status.OPTIMAL.value, status)
+        # How far ψ would go past ±1 if it could, as far as the benefit alone is the cause.
+        outwards = jnp.sign(objective.benefit) * objective.residual(ideal)
+        cut = rows.mean(jnp.minimum(outwards, jnp.abs(objective.benefit) - 1).clip(0) ** 2)
+        status = jnp.where(cut > jnp.maximum(excess, rounding), Status.SATURATED.value, status)
         # The oracle squares the contrasts. Where tiny ones vanish, so does the excess.
         largest = jnp.max(contrast, axis=1)
         vanishes = (largest > 0) & (largest < (floats.tiny / floats.eps) ** 0.5)
@@ -85,7 +90,7 @@ def diagnose(
         sound = jnp.isfinite(gap + excess + allowed) & ~vanishes & ~overflows
         return Convergence(
             risk=rows.mean(objective.risk(psi)),
-            harm=rows.mean(link(psi, objective.beta) * harm),
+            harm=matmul(objective.link(psi, objective.beta) * rows.weights, harm),
             gap=jnp.maximum(gap, 0),
             excess=jnp.maximum(excess, 0),
             status=jnp.where(sound, status, Status.NOT_FINITE.value),

@@ -1,4 +1,4 @@
-"""The hull of the atoms x ↦ 2·expit(xθ) - 1 = tanh(xθ / 2), and a dictionary of them."""
+"""A dictionary of atoms, within whose hull the weights are solved."""
 
 from typing import Self
 
@@ -7,57 +7,57 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from fwpolicy.frank_wolfe.family import Family
 from fwpolicy.frank_wolfe.linalg import eigh
 from fwpolicy.frank_wolfe.rows import Rows, inner, matmul
 
 _SATURATED = 40.0  # tanh(20) is 1 in float64
 
 
-def atom_values(
-    thetas: Float[Array, "*atoms d"], columns: Float[Array, "d n"]
-) -> Float[Array, "*atoms n"]:
-    """Each atom at each row."""
-    return jnp.tanh(matmul(thetas / 2, columns))
-
-
 class Dictionary(eqx.Module):
     """The atoms found so far, and their Gram matrix with its eigenvalues and eigenvectors.
 
-    The first atom is the constant 1. Free slots hold θ = 0, which is the atom 0. `by_row` is
+    The first atom is the constant 1. Free slots hold the function 0. `by_row` is
     `values.T`, kept because sums over many rows are up to ten times faster from that layout.
     """
 
-    thetas: Float[Array, "atoms d"]
+    thetas: Float[Array, "atoms *indices d"]
     values: Float[Array, "atoms n"]
     by_row: Float[Array, "n atoms"]
     gram: Float[Array, "atoms atoms"]
     eigenvalues: Float[Array, " atoms"]
     eigenvectors: Float[Array, "atoms atoms"]
+    family: Family = eqx.field(static=True)
 
     @classmethod
-    def start(cls, capacity: int, rows: Rows) -> Self:
+    def start(cls, capacity: int, rows: Rows, family: Family) -> Self:
         """A dictionary that holds the constant alone."""
         (d, n), dtype = rows.columns.shape, rows.columns.dtype
         first = jnp.eye(capacity, 1, dtype=dtype)
         return cls(
-            thetas=_SATURATED * first * jnp.eye(1, d, dtype=dtype),
+            thetas=jnp.zeros((capacity, *family.shape, d), dtype).at[0, ..., 0].set(_SATURATED),
             values=jnp.broadcast_to(first, (capacity, n)),
             by_row=jnp.broadcast_to(first.T, (n, capacity)),
             gram=first * first.T,
             eigenvalues=first[:, 0],
             eigenvectors=jnp.eye(capacity, dtype=dtype),
+            family=family,
         )
 
-    def add(self, slot: Int[Array, ""], thetas: Float[Array, "new d"], rows: Rows) -> Self:
+    def add(
+        self, slot: Int[Array, ""] | int, thetas: Float[Array, "new *indices d"], rows: Rows
+    ) -> Self:
         """Put new atoms in the slots from `slot` on."""
         put = jax.lax.dynamic_update_slice_in_dim
-        new = atom_values(thetas, rows.columns)
+        new = self.family.values(thetas, rows.columns)
         values, by_row = put(self.values, new, slot, 0), put(self.by_row, new.T, slot, 1)
         products = matmul(new * rows.weights, by_row)
         gram = put(put(self.gram, products, slot, 0), products.T, slot, 1)
         eigenvalues, eigenvectors = eigh(gram)
         thetas = put(self.thetas, thetas, slot, 0)
-        return type(self)(thetas, values, by_row, gram, jnp.maximum(eigenvalues, 0), eigenvectors)
+        return type(self)(
+            thetas, values, by_row, gram, jnp.maximum(eigenvalues, 0), eigenvectors, self.family
+        )
 
     def regress(
         self, products: Float[Array, "*lanes atoms"], ridge: Float[Array, "lanes 1"] | float

@@ -78,7 +78,7 @@ class Checks:
             worst = array_module(array).where(valid, -np.inf, array).max()
             return (
                 f"Every value of `{name}` must be {domain.words}, but {int((~valid).sum())} of "
-                f"{array.size} fail, such as {float(worst):g}."
+                f"{array.size} fail, such as {worst.item():g}."
             )
 
         with jax.ensure_compile_time_eval():

@@ -9,12 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
-from fwpolicy.frank_wolfe.link import link_rise, link_slope
+from fwpolicy.frank_wolfe.link import SOFTPLUS, Link
 from fwpolicy.frank_wolfe.rows import Rows, matmul
 
-_CHUNK = 64  # the most lanes that are written out over the rows at once
+CHUNK = 64  # the most lanes that are written out over the rows at once
 _NEWTON_STEPS = 50
 _NEWTON_TOLERANCE = 1e-4  # in ψ; the error in the objective is far below its square
+_GRID = np.linspace(-1, 1, 129)
+_NUDGES = np.outer(0.5 ** np.arange(7, 15), [1, -1]).ravel()  # from half the grid's spacing down
 
 
 class Lanes(eqx.Module):
@@ -26,6 +28,7 @@ class Lanes(eqx.Module):
     benefit_mix: Float[Array, "lanes contrasts"]
     harm_mix: Float[Array, "lanes contrasts"]
     betas: Float[Array, " lanes"] | None
+    link: Link = eqx.field(static=True, default=SOFTPLUS)
 
     def __len__(self) -> int:
         return len(self.benefit_mix)
@@ -47,11 +50,12 @@ class Objective(eqx.Module):
     cost: Float[Array, "lanes n"]
     beta: Float[Array, "#lanes 1"]
     quadratic: bool = eqx.field(static=True)
+    link: Link = eqx.field(static=True)
 
     def __init__(self, lanes: Lanes, rows: Rows) -> None:
         self.benefit = matmul(lanes.benefit_mix, rows.contrasts)
         self.cost = matmul(lanes.harm_mix, rows.contrasts)
-        self.quadratic = lanes.betas is None
+        self.quadratic, self.link = lanes.betas is None, lanes.link
         self.beta = (
             jnp.zeros((1, 1), self.cost.dtype) if lanes.betas is None else lanes.betas[:, None]
         )
@@ -62,21 +66,39 @@ class Objective(eqx.Module):
 
     def change(self, psi: Float[Array, "lanes n"]) -> Float[Array, "lanes n"]:
         """Each row's term at ψ, less its term at 0."""
-        return self.risk(psi) + self.cost * link_rise(psi, self.beta)
+        return self.risk(psi) + self.cost * self.link.rise(psi, self.beta)
 
     def residual(self, psi: Float[Array, "lanes #n"]) -> Float[Array, "lanes n"]:
         """Minus half the derivative in ψ. At β = 0 it is benefit - cost / 4 - ψ."""
-        slope = 0.5 if self.quadratic else link_slope(psi, self.beta)
+        slope = 0.5 if self.quadratic else self.link.slope(psi, self.beta)
         return self.benefit - psi - self.cost * slope / 2
 
     def curvature(self) -> Float[Array, "lanes 1"] | float:
         """An upper bound on half the second derivative, over every ψ and every row."""
         if self.quadratic:
             return 1.0
-        return 1 + self.beta * jnp.max(self.cost, axis=1, keepdims=True, initial=0) / 8
+        least, most = self.link.curvature(self.beta)
+        low, high = (end(self.cost, axis=1, keepdims=True, initial=0) for end in (jnp.min, jnp.max))
+        return 1 + jnp.maximum(jnp.maximum(low * least, high * most), 0) / 2
 
     def row_minimiser(self) -> Float[Array, "lanes n"]:
-        """The global minimiser in [-1, 1] of each row's own term, convex or not.
+        """The global minimiser in [-1, 1] of each row's own term, convex or not."""
+        return self._by_newton() if self.link == SOFTPLUS else self._by_search()
+
+    def _by_search(self) -> Float[Array, "lanes n"]:
+        """For any link: the best point of a grid, then ever smaller steps from it."""
+
+        def attempt(best: tuple[Array, Array], move: Array) -> tuple[tuple[Array, Array], None]:
+            psi = jnp.clip(move[0] * best[0] + move[1], -1, 1)
+            change = self.change(psi)
+            return (jnp.where(change < best[1], psi, best[0]), jnp.minimum(change, best[1])), None
+
+        moves = [*((0, point) for point in _GRID), *((1, nudge) for nudge in _NUDGES)]
+        zero = jnp.zeros_like(self.cost)
+        return jax.lax.scan(attempt, (zero, zero), jnp.asarray(np.array(moves, zero.dtype)))[0][0]
+
+    def _by_newton(self) -> Float[Array, "lanes n"]:
+        """For the default link.
 
         A term is an even function of ψ minus 2ψ·m, with m the residual at 0, so its minimiser
         has the sign of m. On that side the derivative crosses zero at most once. It is concave
@@ -86,7 +108,7 @@ class Objective(eqx.Module):
         side = jnp.where(self.residual(jnp.zeros_like(self.cost)) < 0, -1.0, 1.0)
 
         def newton(psi: Array) -> tuple[Array, Array]:
-            slope = link_slope(psi, self.beta)
+            slope = self.link.slope(psi, self.beta)
             bend = 1 + self.cost * self.beta * slope * (1 - slope) / 2
             moved = side * jnp.clip(
                 side * (psi + self.residual(psi) / jnp.maximum(bend, 1e-6)), 0, 1
@@ -147,7 +169,7 @@ def follow_lanes(
 
 def _chunks(count: int) -> Int[np.ndarray, "chunks size"]:
     """Deal the lanes in turn, and repeat the last one to fill up."""
-    chunks = -(-count // _CHUNK)
+    chunks = -(-count // CHUNK)
     return np.arange(count + -count % chunks).clip(0, count - 1).reshape(-1, chunks).T
 
 

@@ -6,7 +6,7 @@ import optax
 from jaxtyping import Array, Float
 
 from fwpolicy.frank_wolfe import starts
-from fwpolicy.frank_wolfe.hull import Dictionary, atom_values
+from fwpolicy.frank_wolfe.hull import Dictionary
 from fwpolicy.frank_wolfe.objective import Objective
 from fwpolicy.frank_wolfe.rows import Rows, matmul
 from fwpolicy.frank_wolfe.settings import Settings
@@ -24,7 +24,7 @@ def search(
     survey: starts.Survey,
     settings: Settings,
     beyond: Dictionary | None,
-) -> Float[Array, "found d"]:
+) -> Float[Array, "found *indices d"]:
     """`settings.oracle_starts` atoms for each lane, lane by lane.
 
     With r the residual, an atom a has the lead |E[r·a]| - E[r·ψ], half its Frank-Wolfe gap.
@@ -32,12 +32,12 @@ def search(
     divided by the atom's distance from the span of that dictionary. The square of that ratio is
     the fall in the objective once the weights are refitted, so smooth targets get smooth atoms.
     """
-    residual = objective.residual(psi)
+    family, residual = settings.family, objective.residual(psi)
     toll = rows.mean(residual * psi)[:, None]
 
-    def assess(thetas: Float[Array, "lanes atoms d"]) -> tuple[Array, Array]:
+    def assess(thetas: Float[Array, "lanes atoms *indices d"]) -> tuple[Array, Array]:
         """Each atom's merit, and a positive multiple of its derivative in each row's xθ."""
-        values = atom_values(thetas, rows.columns)
+        values = family.values(thetas, rows.columns)
         product = rows.mean(residual[:, None] * values)
         merit = jnp.abs(product) - toll
         pull = jnp.sign(product)[..., None] * residual[:, None]
@@ -47,7 +47,7 @@ def search(
             novelty = jnp.maximum(rows.mean(fresh * values), 0) + _LEAST_NOVELTY
             pull = pull - (jnp.maximum(merit, 0) / novelty)[..., None] * fresh
             merit = merit * jax.lax.rsqrt(novelty)
-        return merit, pull * (1 - values**2) * rows.weights
+        return merit, family.pull_back(pull, thetas, rows.columns, values) * rows.weights
 
     schedule = optax.linear_schedule(_FIRST_RATE, _LAST_RATE, settings.oracle_steps)
     optimiser = optax.sgd(schedule, _MOMENTUM)
@@ -61,8 +61,10 @@ def search(
         update, memory = optimiser.update(-reach * starts.unit(jnp.where(free, slopes, 0)), memory)
         return thetas + update, memory
 
-    candidates = starts.propose(rows, survey, residual, toll, settings)
+    candidates = family.starts(starts.propose(rows, survey, residual, toll, settings))
     _, best = jax.lax.top_k(assess(candidates)[0], settings.oracle_starts)
-    thetas = jnp.take_along_axis(candidates, best[..., None], axis=1)
+    thetas = jnp.take_along_axis(
+        candidates, jnp.expand_dims(best, range(2, candidates.ndim)), axis=1
+    )
     thetas, _ = jax.lax.fori_loop(0, settings.oracle_steps, climb, (thetas, optimiser.init(thetas)))
-    return thetas.reshape(-1, thetas.shape[-1])
+    return thetas.reshape(-1, *thetas.shape[2:])

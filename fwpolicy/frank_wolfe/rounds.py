@@ -6,19 +6,22 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from fwpolicy.frank_wolfe import oracle, weights
+from fwpolicy.frank_wolfe.derivatives import without_derivative
 from fwpolicy.frank_wolfe.hull import Dictionary
-from fwpolicy.frank_wolfe.objective import Lanes, Objective, follow_lanes
+from fwpolicy.frank_wolfe.objective import Lanes, Objective, follow_lanes, map_lanes
+from fwpolicy.frank_wolfe.padding import pad
 from fwpolicy.frank_wolfe.rows import Rows, matmul
 from fwpolicy.frank_wolfe.settings import Settings
 from fwpolicy.frank_wolfe.starts import Survey
 
 _PROJECTION = Settings(rounds=8, oracle_starts=3, oracle_steps=10, selective=True)
+_FIXED = "The atoms and weights that Frank-Wolfe finds have no derivative."
 
 
 class Solution(eqx.Module):
     """ψ = tanh(features @ thetas.T / 2) @ coefficients.T, with Σ|coefficients| ≤ the radius."""
 
-    thetas: Float[Array, "atoms d"]
+    thetas: Float[Array, "atoms *indices d"]
     coefficients: Float[Array, "lanes atoms"]
 
 
@@ -47,6 +50,7 @@ def minimise(
     """
     rows = Rows(jnp.asarray(features), jnp.asarray(contrasts), jnp.asarray(row_weights))
     lanes = Lanes(jnp.asarray(benefit_mix), jnp.asarray(harm_mix), jnp.asarray(betas))
+    rows, lanes = without_derivative((rows, lanes), _FIXED)
     state = run(rows, Survey(rows), lanes, settings)
     return Solution(rows.for_features(state.dictionary.thetas), state.coefficients)
 
@@ -66,6 +70,7 @@ def project(
     is as accurate as sharing them, and the cost grows with the lanes and not with their square.
     """
     rows = Rows(jnp.asarray(features), jnp.asarray(targets), jnp.asarray(row_weights))
+    rows, radius = without_derivative((rows, radius), _FIXED)
     survey = Survey(rows)
 
     def solve(pick: Float[Array, "1 lanes"]) -> Solution:
@@ -78,10 +83,13 @@ def project(
     return Solution(solved.thetas, solved.coefficients * radii)
 
 
-def run(rows: Rows, survey: Survey, lanes: Lanes, settings: Settings) -> State:
+def run(
+    rows: Rows, survey: Survey, lanes: Lanes, settings: Settings, warm: Solution | None = None
+) -> State:
     """Grow the dictionary at the anchor lanes, then solve every lane's weights on it."""
     anchors, nearest = choose_anchors(lanes, settings)
-    state = _grow(rows, survey, Objective(lanes.take(anchors), rows), settings)
+    at_anchors = None if warm is None else Solution(warm.thetas, warm.coefficients[anchors])
+    state = _grow(rows, survey, Objective(lanes.take(anchors), rows), settings, at_anchors)
     if len(anchors) == len(lanes) and settings.step == "textbook":
         return state
     dictionary = state.dictionary
@@ -96,6 +104,10 @@ def run(rows: Rows, survey: Survey, lanes: Lanes, settings: Settings) -> State:
             jnp.zeros_like(start),
         )
 
+    if warm is not None:
+        own = pad(warm.coefficients, (len(lanes), len(dictionary.thetas)))
+        own = jnp.asarray(own).at[anchors].set(state.coefficients)
+        return State(dictionary, map_lanes(finish, lanes, rows, own))
     # On a fine grid, the lane before is a far better start than the anchor.
     before, anchor = lanes.take(jnp.arange(len(lanes)) - 1), lanes.take(anchors[nearest])
     follows = lanes.distance(before) <= lanes.distance(anchor)
@@ -115,26 +127,37 @@ def choose_anchors(
     return order[ranks], jnp.argsort(order) * anchors // count
 
 
-def _grow(rows: Rows, survey: Survey, objective: Objective, settings: Settings) -> State:
+def _grow(
+    rows: Rows,
+    survey: Survey,
+    objective: Objective,
+    settings: Settings,
+    warm: Solution | None = None,
+) -> State:
     anchors = len(objective.benefit)
     width = anchors * settings.oracle_starts
-    capacity = 1 + width * settings.rounds
+    held = 1 if warm is None else len(warm.thetas)
+    capacity = held + width * settings.rounds
 
     def one_round(k: Array, state: State) -> State:
         psi = matmul(state.coefficients, state.dictionary.values)
         beyond = state.dictionary if settings.step == "corrective" else None
         thetas = oracle.search(objective, psi, rows, survey, settings, beyond)
-        dictionary = state.dictionary.add(1 + k * width, thetas, rows)
+        dictionary = state.dictionary.add(held + k * width, thetas, rows)
         return State(
             dictionary, _step(k, objective, state.coefficients, dictionary, rows, settings)
         )
 
     coefficients = jnp.zeros((anchors, capacity), rows.weights.dtype)
-    if settings.step == "corrective":  # start from the best constant, as far as one step finds it
+    dictionary = Dictionary.start(capacity, rows, settings.family)
+    if warm is not None:
+        dictionary = dictionary.add(1, rows.for_columns(warm.thetas[1:]), rows)
+        coefficients = coefficients.at[:, :held].set(warm.coefficients)
+    elif settings.step == "corrective":  # start from the best constant, as far as one step finds it
         level = rows.mean(objective.residual(coefficients[:, :1]) / objective.curvature())
         coefficients = coefficients.at[:, 0].set(jnp.clip(level, -1, 1))
-    start = State(Dictionary.start(capacity, rows), coefficients)
-    return jax.lax.fori_loop(0, settings.rounds, one_round, start)
+    start = State(dictionary, coefficients)
+    return jax.lax.fori_loop(0, settings.rounds, one_round, start) if settings.rounds else start
 
 
 def _step(

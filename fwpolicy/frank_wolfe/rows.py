@@ -54,7 +54,12 @@ class Rows(eqx.Module):
         """The weighted mean over the rows."""
         return matmul(values, self.weights)
 
-    def for_features(self, thetas: Float[Array, "atoms d"]) -> Float[Array, "atoms d"]:
+    def for_features(self, thetas: Float[Array, "*atoms d"]) -> Float[Array, "*atoms d"]:
         """The same atoms as functions of the features that were given."""
         thetas = thetas * self.stretch
-        return thetas.at[:, 0].add(-matmul(thetas, self.shift))
+        return thetas.at[..., 0].add(-matmul(thetas, self.shift))
+
+    def for_columns(self, thetas: Float[Array, "*atoms d"]) -> Float[Array, "*atoms d"]:
+        """The inverse of `for_features`. A constant feature's part goes to the intercept."""
+        thetas = thetas.at[..., 0].add(matmul(thetas, self.shift))
+        return jnp.where(self.stretch > 0, thetas / jnp.where(self.stretch > 0, self.stretch, 1), 0)

@@ -1,8 +1,10 @@
-"""How much work the solver does."""
+"""Where the solver searches, and how much work it does."""
 
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Literal, get_args
+
+from fwpolicy.frank_wolfe.family import TANH, Family
 
 Step = Literal["corrective", "textbook"]
 
@@ -19,6 +21,8 @@ class Settings:
         step: "corrective" refits every weight after each round; "textbook" steps by 2 / (k + 2).
         selective: admit a column to an atom only on evidence that it matters beyond these rows.
             That costs some fit on the rows given, and generalises better.
+        family: the atoms.
+        warm: whether earlier atoms are given, so that no round is needed.
     """
 
     # These make 57 atoms. Above 64, OpenBLAS threads the Gram matrix's eigendecomposition, which
@@ -29,11 +33,15 @@ class Settings:
     oracle_steps: int = 12
     step: Step = "corrective"
     selective: bool = False
+    family: Family = TANH
+    warm: bool = False
 
     def __post_init__(self) -> None:
         for name in ("rounds", "oracle_lanes", "oracle_starts", "oracle_steps"):
-            count = getattr(self, name)
-            if not isinstance(count, Integral) or count < 1:
-                raise ValueError(f"`{name}` must be a whole number of at least 1, not {count!r}.")
+            count, least = getattr(self, name), 0 if name == "rounds" and self.warm else 1
+            if not isinstance(count, Integral) or count < least:
+                raise ValueError(
+                    f"`{name}` must be a whole number of at least {least}, not {count!r}."
+                )
         if self.step not in get_args(Step):
             raise ValueError(f"`step` must be one of {get_args(Step)}, not {self.step!r}.")

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 import fwpolicy as fw
-from fwpolicy.frank_wolfe import Status
+from fwpolicy.frank_wolfe import Family, Status
 
 N = 1_000
 LAMBDAS, BETAS = np.arange(1.0, 9.0), np.array([0, 0.05, 0.1, 0.25, 0.5])
@@ -138,6 +138,60 @@ def test_status_is_stationary_where_the_hull_is_the_limit():
     path = solve(np.ones((N, 3)))
     assert (path.status[0] == Status.STATIONARY).all()
     np.testing.assert_allclose(path.excess[0, 0], np.var(BENEFIT - HARM / 4), atol=1e-4)
+
+
+@pytest.mark.parametrize("size", [2, 10])
+def test_a_benefit_beyond_the_radius_is_flagged_and_a_larger_one_holds_it(size):
+    given = {"benefit": size * BENEFIT, "lambdas": LAMBDAS - 1}
+    assert solve(**given).status[0, 0] == Status.SATURATED
+    path = solve(**given, radius=3 * size)
+    assert (path.status == Status.OPTIMAL).all()
+    assert np.std(path.psi(X, at=(0, 0)) - size * BENEFIT) < 0.01 * size
+    np.testing.assert_allclose(
+        path.psi(X), 3 * size * path.weights @ path.atom_values(X), atol=1e-4
+    )
+
+
+def test_the_radius_is_a_change_of_units(path):
+    wide = solve(benefit=5 * BENEFIT, radius=5, lambdas=25 * LAMBDAS, max_harm=0.1)
+    assert_same_solution(wide.psi(X) / 5, path.psi(X))
+    bounds = (each.lagrangian - each.excess for each in (wide, path))
+    np.testing.assert_allclose(next(bounds) / 25, next(bounds), atol=1e-5)
+    expected = chance(np.asarray(wide.psi(X), float) / 5, BETAS[:, None, None])
+    np.testing.assert_allclose(wide.predict_proba(X), expected, atol=1e-5)
+    np.testing.assert_allclose(wide.predict_proba(X, at=(4, 1)), expected[4, 1], atol=1e-5)
+
+
+def test_without_harm_psi_is_the_benefit():
+    assert np.std(solve(harm=None).psi(X) - BENEFIT) < 0.01
+    alone = jax.eval_shape(lambda benefit: fw.solve(X, benefit=benefit).psi(X), BENEFIT)
+    assert alone.shape == (1, 1, N)
+
+
+def test_a_warm_start_keeps_its_atoms_and_refits_their_weights(path):
+    same = solve(start=path, rounds=0, max_harm=0.1)
+    assert (same.lagrangian <= path.lagrangian + 1e-6).all()
+    assert jax.tree.map(np.shape, same) == jax.tree.map(np.shape, path)
+    # Other rows, with another mean and spread, and another grid.
+    moved = solve(start=path, rounds=0, weights=X[:, 0] ** 2, lambdas=LAMBDAS[::-1] / 2)
+    np.testing.assert_allclose(moved.atom_values(X), path.atom_values(X), atol=1e-4)
+    moved = solve(start=path, rounds=0, lambdas=LAMBDAS[::-1] / 2)
+    ours, _, least = refit_with_scipy(moved, (2, 7))
+    assert ours == pytest.approx(least, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"X": X[:, :4]}, "columns of `X`"),
+        ({"harm": X[:, :2], "lambdas": [1, 1]}, "constraints"),
+        ({"family": Family(jnp.cos)}, "same `family`"),
+        ({"step": "textbook"}, "corrective"),
+    ],
+)
+def test_a_start_must_fit_the_problem(path, changes, cause):
+    with pytest.raises(ValueError, match=f"`start`.*{cause}"):
+        solve(start=path, **changes)
 
 
 @pytest.mark.parametrize(
@@ -281,6 +335,16 @@ def test_jit_and_vmap_match_the_plain_call_and_flag_bad_input(path):
         ("betas", -0.1, "negative"),
         ("max_harm", [0.1, 0.2], "one number"),
         ("tolerance", -1, "negative"),
+        ("harm", X[1:, :2], "each row"),
+        ("lambdas", None, "must be given"),
+        ("radius", 0, "between"),
+        ("family", jnp.cos, "Family"),
+        ("family", Family(jnp.exp), "between -1 and 1"),
+        ("family", Family(jnp.mean), "element by element"),
+        ("family", Family(jnp.cos, indices=2), "failed on 2"),
+        ("link", "logistic", "function"),
+        ("link", lambda psi, beta: psi, "between 0 and 1"),
+        ("start", np.zeros(3), "Path"),
         ("step", "newton", "one of"),
         ("rounds", 0, "at least 1"),
     ],

@@ -12,7 +12,7 @@ from jaxtyping import Float
 
 from fwpolicy.correction import target
 from fwpolicy.frank_wolfe import Solution, link
-from fwpolicy.frank_wolfe.hull import atom_values
+from fwpolicy.frank_wolfe.family import atom_values
 from fwpolicy.frank_wolfe.rows import matmul
 from fwpolicy.nuisance.cross_fit import Nuisances
 from fwpolicy.nuisance.scoring import observe
