@@ -5,6 +5,7 @@ from typing import Self
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Int
 
 from fwpolicy.frank_wolfe.family import Family
@@ -34,8 +35,10 @@ class Dictionary(eqx.Module):
         """A dictionary that holds the constant alone."""
         (d, n), dtype = rows.columns.shape, rows.columns.dtype
         first = jnp.eye(capacity, 1, dtype=dtype)
+        thetas = np.zeros((capacity, *family.shape, d), dtype)
+        thetas[0, ..., 0] = _SATURATED
         return cls(
-            thetas=jnp.zeros((capacity, *family.shape, d), dtype).at[0, ..., 0].set(_SATURATED),
+            thetas=jnp.asarray(thetas),
             values=jnp.broadcast_to(first, (capacity, n)),
             by_row=jnp.broadcast_to(first.T, (n, capacity)),
             gram=first * first.T,
