@@ -1,0 +1,1 @@
+"""Times to an event, with censoring and competing risks."""
