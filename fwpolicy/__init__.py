@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from fwpolicy.frank_wolfe import solve
     from fwpolicy.inference.measure import Estimate
     from fwpolicy.policies.policy import Policy, UnfamiliarValuesWarning
+    from fwpolicy.study.times.endpoints import mean_time, risk
 
 _HOMES = {
     "Estimate": "inference.measure",
@@ -31,6 +32,8 @@ _HOMES = {
     "fit_no_harm": "api.no_harm",
     "share_hurt": "api.evaluation",
     "load": "api.result",
+    "mean_time": "study.times.endpoints",
+    "risk": "study.times.endpoints",
     "solve": "frank_wolfe",
 }
 __all__ = [
@@ -45,7 +48,9 @@ __all__ = [
     "fit",
     "fit_no_harm",
     "load",
+    "mean_time",
     "plots",
+    "risk",
     "share_hurt",
     "solve",
     "steps",

@@ -21,7 +21,7 @@ def fit(
     confidence: float = 0.95,
     seed: int = 0,
     control: Any = None,
-    lower_is_better: bool = False,
+    lower_is_better: bool | None = None,
     propensity: Any = None,
     weights: Any = None,
     clusters: Any = None,
@@ -45,15 +45,17 @@ def fit(
     Args:
         X: Covariates known before treatment, as an array or a pandas or Polars frame.
         treatment: The arm that each row received (A).
-        outcome: Binary or any real number (Y). Missing values are weighted for.
-        adverse: The adverse event, in [0, 1] (ξ), or a dict of several by name.
+        outcome: Binary or any real number (Y), a `risk` or a `mean_time`. Missing values and
+            censoring are weighted for.
+        adverse: The adverse event, in [0, 1] (ξ) or as a `risk`, or a dict of several by name.
         max_harm: The most extra adverse events allowed, as a share of everyone, treated or not
             (α). A dict gives one limit for each event. Leave it out together with `adverse` to have
             only the other limits, or none.
         confidence: The level of the certificate and of every one-sided bound.
         seed: Fixes the folds and the learners.
         control: The reference arm. It is needed unless the labels are 0/1 or booleans.
-        lower_is_better: Whether the gain is a fall in the outcome.
+        lower_is_better: Whether the gain is a fall in the outcome. It is False unless given, but
+            a time to an event must state it.
         propensity: Known chances of treatment: a number, a column, or a dict of those by arm.
         weights: Sampling weights, which define the population that the result is about.
         clusters: Labels of rows that are not independent, such as one patient's cycles.

@@ -27,7 +27,7 @@ def fit_no_harm(
     confidence: float = 0.95,
     seed: int = 0,
     control: Any = None,
-    lower_is_better: bool = False,
+    lower_is_better: bool | None = None,
     propensity: Any = None,
     weights: Any = None,
     clusters: Any = None,
@@ -44,7 +44,7 @@ def fit_no_harm(
     The arguments not listed here are as in `fit`.
 
     Args:
-        outcome: Binary (Y). Missing values are weighted for.
+        outcome: Binary (Y), or a `risk`. Missing values and censoring are weighted for.
         max_harm: The most people hurt, as a share of everyone, treated or not (the paper's λ).
         bound: "u" assumes that a person's outcomes with and without treatment are not negatively
             correlated, given X. "w" assumes nothing, and is larger.

@@ -8,6 +8,7 @@ from jaxtyping import Float
 from fwpolicy.balance.covariates import Sources
 from fwpolicy.balance.search import Basis
 from fwpolicy.inference.balancing import out_of_reach
+from fwpolicy.study.response import Observations
 from fwpolicy.study.study import Study
 
 _MOST_UNBALANCED = 0.05
@@ -22,18 +23,15 @@ def assigned_weights(study: Study) -> Float[np.ndarray, "rows arms"] | float:
     return given / study.propensity.clip(1e-300)
 
 
-def doubt_balance(study: Study, basis: Basis, propensity: Mapping[str, np.ndarray]) -> str | None:
+def doubt_balance(study: Study, basis: Basis, observations: Mapping[str, Observations]) -> str | None:
     """A caveat that names the confounders which some arm cannot be made to resemble."""
     unbalanced = list(basis.too_large)
     shares, assigned = study.weights / study.weights.sum(), assigned_weights(study)
     for name, response in list(study.responses.items()) if basis.confounders else []:
-        complete = response.observed.all()
-        if complete and study.propensity is not None:
+        if response.complete and study.propensity is not None:
             continue
-        supported = propensity[name] > 0
-        for arm, wanted in enumerate((supported * assigned).T):
-            received = (study.arm == arm) & response.observed & supported[:, arm]
-            carried = received / propensity[name][:, arm].clip(1e-300)
+        seen = observations[name]
+        for wanted, carried in zip(((seen.propensity > 0) * assigned).T, seen.carried.T, strict=True):
             left = out_of_reach(basis.columns, shares * carried, shares * (wanted - carried))
             parts = np.array([left[at].sum() for _, at in basis.confounders])
             if parts.sum() > _MOST_UNBALANCED:
@@ -48,9 +46,9 @@ def _words(study: Study, unbalanced: list[Sources]) -> str:
     if len(names) > _MOST_NAMED:
         listed += f" and {len(names) - _MOST_NAMED:,} more"
     subject = f"Columns {listed} predict" if len(names) > 1 else f"Column {listed} predicts"
-    incomplete = any(not response.observed.all() for response in study.responses.values())
+    incomplete = any(not response.complete for response in study.responses.values())
     whom = ["who is treated"] * (study.propensity is None) + [
-        "whose response is missing"
+        "whose response is missing or censored"
     ] * incomplete
     known = ", or pass known propensity=" * (study.propensity is None)
     return (

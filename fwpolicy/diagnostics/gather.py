@@ -10,6 +10,7 @@ from fwpolicy.diagnostics.models import calibration_table, share_explained
 from fwpolicy.diagnostics.records import Diagnostics
 from fwpolicy.diagnostics.sample import sample_rows
 from fwpolicy.nuisance.cross_fit import Nuisances
+from fwpolicy.nuisance.scoring import observe
 from fwpolicy.policies.policy import Policy
 from fwpolicy.study.encoding import Number
 from fwpolicy.study.study import OUTCOME, Study
@@ -38,7 +39,8 @@ def diagnose(study: Study, nuisances: Nuisances, policy: Policy, seed: int) -> D
     counted = study.responses[OUTCOME].observed[:, None] & (propensity > 0)
     loading = np.divide(received, propensity, np.zeros_like(received), where=counted)
 
-    checks = {name: _held_out(study, nuisances, name, rows) for name in study.responses}
+    known = {name: rows[response.observed[rows]] for name, response in study.responses.items()}
+    checks = {name: _held_out(study, nuisances, name, own) for name, own in known.items()}
     return Diagnostics(
         rows=len(rows),
         arm_shares=arm_shares(np.average(given, 0, weights), given),
@@ -48,7 +50,7 @@ def diagnose(study: Study, nuisances: Nuisances, policy: Policy, seed: int) -> D
         overlap=count_overlap(propensity[rows], study.arm[rows]),
         effective_rows=count_effective_rows(loading),
         balance=measure_balance(study.encoder, features, received[rows], loading[rows]),
-        calibration={name: calibration_table(*check) for name, check in checks.items()},
+        calibration={name: calibration_table(*check, study.responses[name].values[known[name]]) for name, check in checks.items()},
         explained={name: share_explained(*check) for name, check in checks.items()},
     )
 
@@ -56,10 +58,10 @@ def diagnose(study: Study, nuisances: Nuisances, policy: Policy, seed: int) -> D
 def _held_out(
     study: Study, nuisances: Nuisances, name: str, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Predictions and values in the user's units, with their weights."""
+    """Predictions and values, or pseudo-values, in the user's units, with their weights."""
     response = study.responses[name]
-    rows = rows[response.observed[rows]]
-    both = np.stack([nuisances.held_out(name)[rows, study.arm[rows]], response.values[rows]])
+    found = observe(study, nuisances, name, nuisances.held_out(name))
+    both = np.stack([found.means[rows, study.arm[rows]], found.values[rows]])
     sign = -1 if name == OUTCOME and study.lower_is_better else 1
     predicted, seen = sign * (response.origin + response.unit * both)
     return predicted, seen, study.weights[rows]

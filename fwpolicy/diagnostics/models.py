@@ -13,14 +13,18 @@ Column = Float[np.ndarray, " rows"]
 
 
 def calibration_table(
-    predicted: Column, seen: Column, weights: Column
+    predicted: Column, seen: Column, weights: Column, recorded: Column | None = None
 ) -> Float[np.ndarray, "bins 3"]:
-    """In groups by prediction: the mean predicted, the mean seen and its standard error."""
+    """In groups by prediction: the mean predicted, the mean seen and its standard error.
+
+    Where `seen` holds pseudo-values, it is the `recorded` ones that must not be given away.
+    """
     bins = min(_MOST_BINS, len(seen) // _ROWS_PER_BIN)
     if not bins:
         return np.empty((0, 3))
     # Where most people share one value, as with an event, a bin's mean counts the others.
-    unusual = seen != np.quantile(seen, 0.5, method="lower")
+    recorded = seen if recorded is None else recorded
+    unusual = recorded != np.quantile(recorded, 0.5, method="lower")
     if is_small(unusual.sum()):
         return np.empty((0, 3))
     counted = [unusual, ~unusual] if unusual.mean() <= 0.5 else [unusual]

@@ -12,8 +12,10 @@ from fwpolicy.inference.caveats import Provenance
 from fwpolicy.nuisance.assignment import find_confounders, fit_assignment
 from fwpolicy.nuisance.default_learner import DefaultLearner
 from fwpolicy.nuisance.fitter import Fitter, Learner
+from fwpolicy.nuisance.follow_up.means import fit_means
 from fwpolicy.nuisance.user_learner import PROPENSITY, UserLearner
 from fwpolicy.runtime.threads import ONE_BLAS_THREAD
+from fwpolicy.study.response import Response
 from fwpolicy.study.study import OUTCOME, Study
 
 
@@ -31,6 +33,8 @@ class Nuisances:
     basis: Float[np.ndarray, "rows columns"] | None = None
     """What the weights must balance, where any chance is estimated."""
     provenance: Provenance = field(default_factory=Provenance)
+    completed: dict[str, Response] = field(default_factory=dict)
+    """What stands in for each censored response, whose `propensity` is then the arm's alone."""
 
     @property
     def folds(self) -> int:
@@ -45,7 +49,8 @@ class Nuisances:
         means = {name: self.means[name][:, rows] for name in names}
         propensity = {name: self.propensity[name][rows] for name in means}
         basis = None if self.basis is None else self.basis[rows]
-        return Nuisances(self.fold[rows], means, propensity, basis, self.provenance)
+        completed = {name: own.at(rows) for name, own in self.completed.items() if name in means}
+        return Nuisances(self.fold[rows], means, propensity, basis, self.provenance, completed)
 
 
 def cross_fit(
@@ -75,13 +80,20 @@ def cross_fit(
             announce(f"modelling {name}")
             if predictions and name in predictions:
                 means[name] = np.stack([predictions[name]] * fitter.folds)
+            elif name in assignment.follow_up:
+                means[name] = fit_means(fitter, own.get(name, default), assignment.follow_up[name])
             else:
                 means[name] = fitter.without_pairs(own.get(name, default), response)
     provenance = Provenance(given_predictions=tuple(predictions or ()))
-    if study.propensity is not None and not assignment.observed:
+    if study.propensity is not None and all(r.complete for r in study.responses.values()):
         return Nuisances(fold, means, assignment.joint(), provenance=provenance)
     held_out = {name: each[fold, np.arange(study.rows)] for name, each in means.items()}
     basis = find_confounders(assignment, held_out)
-    propensity = assignment.refitted(basis).joint()
-    provenance = replace(provenance, imbalance=doubt_balance(study, basis, propensity))
-    return Nuisances(fold, means, propensity, basis.columns, provenance)
+    assignment = assignment.refitted(basis)
+    propensity, completed = assignment.joint(), assignment.completed
+    seen = {
+        name: response.observe(study.arm, held_out[name], propensity[name], study.weights)
+        for name, response in (study.responses | completed).items()
+    }
+    provenance = replace(provenance, imbalance=doubt_balance(study, basis, seen))
+    return Nuisances(fold, means, propensity, basis.columns, provenance, completed)

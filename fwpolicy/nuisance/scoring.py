@@ -48,9 +48,8 @@ def score_study(
 
 
 def observe(study: Study, nuisances: Nuisances, name: str, means: np.ndarray) -> Observations:
-    return study.responses[name].observe(
-        study.arm, means, nuisances.propensity[name], study.weights
-    )
+    response = nuisances.completed.get(name, study.responses[name])
+    return response.observe(study.arm, means, nuisances.propensity[name], study.weights)
 
 
 def _held_out(study: Study, nuisances: Nuisances, name: str, error_products: bool) -> Observations:
@@ -59,6 +58,6 @@ def _held_out(study: Study, nuisances: Nuisances, name: str, error_products: boo
     if error_products:
         products = estimate_error_products(study, seen, nuisances.fold, nuisances.means[name])
         seen = replace(seen, error_products=products)
-    if study.propensity is None or not study.responses[name].observed.all():
+    if study.propensity is None or not study.responses[name].complete:
         seen = replace(seen, basis=nuisances.basis, assigned=assigned_weights(study))
     return seen

@@ -152,4 +152,5 @@ def _view(seen: Observations, rows: np.ndarray, weights: np.ndarray) -> Observat
         means=seen.means[rows],
         propensity=seen.propensity[rows],
         weights=weights,
+        censoring=seen.censoring and seen.censoring.at(rows),
     )

@@ -30,7 +30,7 @@ def check_alignment(arguments: Mapping[str, Any]) -> None:
 def _indexes(value: Any) -> list[pd.Index]:
     if isinstance(value, Mapping):
         return [index for part in value.values() for index in _indexes(part)]
-    return [value.index] if isinstance(value, pd.Series | pd.DataFrame) else []
+    return [value.index] if isinstance(getattr(value, "index", None), pd.Index) else []
 
 
 def one_per_row(value: Any, name: str, rows: int) -> np.ndarray:

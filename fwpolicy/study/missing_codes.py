@@ -13,7 +13,7 @@ _TAIL = 10
 _FEWEST_EVENTS = 15
 
 
-def check_missing_codes(values: np.ndarray, name: str) -> None:
+def check_missing_codes(values: np.ndarray, name: str, if_real: str | None = None) -> None:
     """A code looks like one, and stands apart from the other values as no real one would."""
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     low, high = _count_codes(levels), _count_codes(levels[::-1])
@@ -35,12 +35,13 @@ def check_missing_codes(values: np.ndarray, name: str) -> None:
         codes = np.append(levels[:below], levels[len(levels) - above :])
     if len(codes):
         rest = np.setdiff1d(levels, codes)
+        shift = f"If it is a real value, add 0.5 to every {name}, which changes no effect."
         raise ValueError(
             f"{name} holds {' and '.join(f'{code:.10g}' for code in codes)} in "
             f"{counted(np.isin(values, codes).sum(), 'row')}, and otherwise lies in "
             f"[{rest[0]:g}, "
-            f"{rest[-1]:g}]. That looks like a code for a missing value: make it NaN or blank. If "
-            f"it is a real value, add 0.5 to every {name}, which changes no effect."
+            f"{rest[-1]:g}]. That looks like a code for a missing value: make it NaN or blank. "
+            f"{if_real or shift}"
         )
 
 

@@ -29,6 +29,16 @@ class Response:
     def binary(self) -> bool:
         return self.bounded and not ((self.values > 0) & (self.values < 1)).any()
 
+    @property
+    def complete(self) -> bool:
+        """Whether no row has to stand in for another."""
+        return bool(self.observed.all())
+
+    @property
+    def recorded(self) -> tuple[np.ndarray, ...]:
+        """Every column that the response was made from."""
+        return (self.values,)
+
     def at(self, rows: np.ndarray) -> "Response":
         return replace(self, values=self.values[rows])
 
@@ -37,6 +47,22 @@ class Response:
     ) -> "Observations":
         """The response beside its nuisances. Every score of it is made from what this returns."""
         return Observations(self.values, self.bounded, arm, means, propensity, weights)
+
+
+@dataclass(frozen=True)
+class Censoring:
+    """What censoring does to a response's pseudo-values, which can lie outside its range."""
+
+    followed: Float[np.ndarray, " rows"]
+    """How far a row's pseudo-value corrects an error in its prediction. It averages 1."""
+    inflation: Float[np.ndarray, "rows arms"]
+    """The variance, over what it would be with no censoring."""
+    jumps: Float[np.ndarray, "rows arms"]
+    """How much further one event can move a pseudo-value than it would move the response."""
+    binary: bool
+
+    def at(self, rows: np.ndarray) -> "Censoring":
+        return Censoring(self.followed[rows], self.inflation[rows], self.jumps[rows], self.binary)
 
 
 @dataclass(frozen=True)
@@ -55,6 +81,8 @@ class Observations:
     """The weights to match: everyone's, or each arm's own where its propensity is known."""
     error_products: Float[np.ndarray, "rows treated_arms"] | float = 0.0
     """Estimates of the control mean's error times the treated mean's, which is the bias of u."""
+    censoring: Censoring | None = None
+    """Given where the values are pseudo-values. Only what is linear in those has a meaning."""
 
     @property
     def span(self) -> tuple[float, float]:
@@ -77,6 +105,12 @@ class Observations:
         return divide(1, self.propensity, 0)
 
     @property
+    def carried(self) -> Float[np.ndarray, "rows arms"]:
+        """The weight with which each row corrects an error in each arm's mean."""
+        carried = self.received * self.inverse_propensity
+        return carried if self.censoring is None else carried * self.censoring.followed[:, None]
+
+    @property
     def residuals(self) -> Float[np.ndarray, "rows arms"]:
         return namespace(self.means).where(self.received, self.values[:, None] - self.means, 0.0)
 
@@ -95,14 +129,18 @@ class Observations:
             # No arm is taken to be safer than half an event in all its rows.
             floor = 0.5 / xp.maximum((counted > 0).sum(axis=0), 2)
             chance = xp.clip(self.means, floor, 1 - floor)
-            variance = chance * (1 - chance)
+            variance, skew = chance * (1 - chance), 1 - 2 * chance
+            if self.censoring is not None:
+                variance, skew = variance * self.censoring.inflation, skew + self.censoring.jumps
+                if self.censoring.binary:
+                    return variance, skew
 
             def narrower() -> np.ndarray:
                 share = xp.minimum(squares / (counted * variance).sum(axis=0), 1)
                 return xp.maximum(variance * share, floor * (1 - floor))
 
             fractional = ((self.values > 0) & (self.values < 1) & (self.weights > 0)).any()
-            return either(fractional, narrower, lambda: variance), 1 - 2 * chance
+            return either(fractional, narrower, lambda: variance), skew
 
         def of_numbers() -> tuple[np.ndarray, np.ndarray]:
             # An arm that has not yet shown the long tail is taken to have the study's.

@@ -21,6 +21,9 @@ from fwpolicy.study.missing_codes import check_missing_codes
 from fwpolicy.study.propensity import check_propensity, read_propensity
 from fwpolicy.study.response import Response
 from fwpolicy.study.table import as_levels, as_numbers, as_table, as_values
+from fwpolicy.study.times.censored import CensoredResponse
+from fwpolicy.study.times.endpoints import TimeToEvent
+from fwpolicy.study.times.horizon import check_horizon, read_time_to_event
 
 MAX_ROWS = 20_000_000
 MAX_CELLS = 1_000_000_000
@@ -84,7 +87,7 @@ def read_study(
     propensity: Any = None,
     weights: Any = None,
     clusters: Any = None,
-    lower_is_better: bool = False,
+    lower_is_better: bool | None = None,
     others: Mapping[str, Any] | None = None,
     learns: bool = True,
 ) -> Study:
@@ -100,7 +103,7 @@ def read_study(
     roles = {"treatment": treatment, "outcome": outcome, "adverse": adverse}
     design = {"propensity": propensity, "weights": weights, "clusters": clusters}
     checks.check_alignment({"X": X, **roles, **design, **(others or {})})
-    lower_is_better = checks.check_flag(lower_is_better, "lower_is_better")
+    lower_is_better = _read_direction(lower_is_better, outcome)
     arms, arm = checks.read_arms(treatment, control, rows)
     responses = {
         OUTCOME: _read_outcome(outcome, arms, arm, lower_is_better),
@@ -109,6 +112,8 @@ def read_study(
     row_weights = _read_weights(weights, rows)
     for name, response in responses.items():
         _check_counts(name, arms, arm[response.observed & (row_weights > 0)])
+        if isinstance(response, CensoredResponse):
+            check_horizon(response, name, arms, arm, row_weights > 0)
     folds, width = count_folds((others or {}).get("folds")), len(table.columns)
     # Learning the features takes time, and a column all but always gives at least one.
     check_memory(rows, width, width, len(arms), len(responses), folds, learns)
@@ -158,7 +163,8 @@ def _check_rows(study: Study) -> None:
     covariates, clusters = study.covariates, study.clusters
     values = np.column_stack([response.values for response in study.responses.values()])
     for name, response in study.responses.items():
-        check_leak(name, response.values, study.encoder, covariates, clusters is not None)
+        for column in response.recorded:
+            check_leak(name, column, study.encoder, covariates, clusters is not None)
     check_copies(covariates, study.arm, values, clusters, study.weights)
     if study.propensity is not None:
         allocation = Allocation(study.arm, study.propensity, study.weights, clusters)
@@ -174,9 +180,23 @@ def _raw_values(encoder: Encoder, columns: list[object]) -> Float[np.ndarray, "r
     return np.array(values, dtype=np.float64).T
 
 
+def _read_direction(lower_is_better: Any, outcome: Any) -> bool:
+    if lower_is_better is not None:
+        return checks.check_flag(lower_is_better, "lower_is_better")
+    if isinstance(outcome, TimeToEvent):
+        example = {
+            "risk": "True for the risk of death, or False for the chance of a recovery",
+            "mean_time": "False for the time until death, or True for the time until a recovery",
+        }
+        raise ValueError(f"This outcome needs lower_is_better: {example[outcome.kind]}.")
+    return False
+
+
 def _read_outcome(
     outcome: Any, arms: tuple[Arm, ...], arm: np.ndarray, lower_is_better: bool
 ) -> Response:
+    if isinstance(outcome, TimeToEvent):
+        return read_time_to_event(outcome, "outcome", len(arm), lower_is_better)
     given = checks.numbers_per_row(outcome, "outcome", len(arm))
     check_missing_codes(given, "outcome")
     check_blanks(given, "outcome", arm, arms, bad=lower_is_better)
@@ -196,11 +216,16 @@ def _read_adverse(adverse: Any, arms: tuple[Arm, ...], arm: np.ndarray) -> dict[
     if hasattr(adverse, "columns") and len(adverse.columns) > 1:
         adverse = {name: adverse[name] for name in adverse.columns}
     several = isinstance(adverse, Mapping)
-    responses = {}
+    responses: dict[str, Response] = {}
     for name, column in adverse.items() if several else [("adverse", adverse)]:
         if not isinstance(name, str) or name in _RESERVED:
             raise ValueError(f"adverse cannot use the name {name!r}. Choose another string.")
         argument = f"adverse[{name!r}]" if several else "adverse"
+        if isinstance(column, TimeToEvent):
+            if column.kind != "risk":
+                raise ValueError(f"{argument} must be the chance of an event: use risk for it.")
+            responses[name] = read_time_to_event(column, argument, len(arm))
+            continue
         values = checks.numbers_per_row(column, argument, len(arm))
         checks.check_range(values, argument, 0, 1)
         check_blanks(values, argument, arm, arms, bad=True)

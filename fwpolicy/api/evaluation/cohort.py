@@ -30,7 +30,7 @@ def read_cohort(
         control = next((p.arms[0] for p in map(learned_policy, policies.values()) if p), None)
     if lower_is_better is None:
         results = (given for given in policies.values() if isinstance(given, Result))
-        lower_is_better = next((result.facts.lower_is_better for result in results), False)
+        lower_is_better = next((result.facts.lower_is_better for result in results), None)
     return read_study(X, control=control, lower_is_better=lower_is_better, learns=False, **roles)
 
 

@@ -1,6 +1,7 @@
 """A policy looks too good on the study that it was learned from: correct for that, or refuse."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,8 @@ class OwnRows:
         ):
             return None
         pairs: list[tuple[Any, Any]] = [(own.weights, study.weights)]
-        pairs += [(own.responses[n].values, r.values) for n, r in study.responses.items()]
+        for name, response in study.responses.items():
+            pairs += zip_longest(own.responses[name].recorded, response.recorded)
         pairs += [(own.propensity, study.propensity)]
         for old, new in pairs:
             if (old is None) != (new is None):
