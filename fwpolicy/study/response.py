@@ -53,6 +53,8 @@ class Response:
 class Censoring:
     """What censoring does to a response's pseudo-values, which can lie outside its range."""
 
+    weights: Float[np.ndarray, " rows"]
+    """The inverse chance of being followed as long as was needed, or 0 for a censored row."""
     followed: Float[np.ndarray, " rows"]
     """How far a row's pseudo-value corrects an error in its prediction. It averages 1."""
     inflation: Float[np.ndarray, "rows arms"]
@@ -62,7 +64,8 @@ class Censoring:
     binary: bool
 
     def at(self, rows: np.ndarray) -> "Censoring":
-        return Censoring(self.followed[rows], self.inflation[rows], self.jumps[rows], self.binary)
+        by_row = self.weights, self.followed, self.inflation, self.jumps
+        return Censoring(*(part[rows] for part in by_row), binary=self.binary)
 
 
 @dataclass(frozen=True)

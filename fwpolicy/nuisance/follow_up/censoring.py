@@ -21,7 +21,7 @@ from fwpolicy.runtime.arrays import chunks, divide
 from fwpolicy.study.times.statuses import CENSORED
 from fwpolicy.study.times.timeline import Timeline
 
-FEWEST_CENSORED = 10  # Whatever singles out fewer rows would seem to explain them.
+FEWEST_MISSING = 10  # Whatever singles out fewer rows would seem to explain them.
 LEAST_FOLLOWED = 0.02
 _FOR_TWO_PERIODS = 200
 _NEWTON_STEPS = 6
@@ -101,12 +101,12 @@ class CensoringModel:
             refit_chance(basis, own, line.arm, censored, line.weights * trials)
             for own, (censored, trials) in zip(self.chances, _periods(line, self.edges), strict=True)
         ]
-        same = np.array_equal(chances, self.chances) or count_censored(line) < FEWEST_CENSORED
+        same = np.array_equal(chances, self.chances) or count_censored(line) < FEWEST_MISSING
         return self if same else replace(self, chances=np.array(chances))
 
 
 def fit_censoring(fitter: Fitter, learner: Learner, timeline: Timeline) -> CensoringModel:
-    if count_censored(timeline) < FEWEST_CENSORED:
+    if count_censored(timeline) < FEWEST_MISSING:
         return CensoringModel.by_arm(timeline)
     edges = [0, len(timeline.stops)]
     if count_censored(timeline) >= _FOR_TWO_PERIODS and len(timeline.stops) > 1:

@@ -16,7 +16,7 @@ from jaxtyping import Float
 
 from fwpolicy.balance.search import Basis
 from fwpolicy.nuisance.fitter import Fitter, Learner
-from fwpolicy.nuisance.follow_up.censoring import CensoringModel, fit_censoring
+from fwpolicy.nuisance.follow_up.censoring import FEWEST_MISSING, CensoringModel, count_censored, fit_censoring
 from fwpolicy.nuisance.follow_up.exposure import Exposed, as_hazard, part_of_trial
 from fwpolicy.nuisance.follow_up.timing import Timing
 from fwpolicy.runtime.arrays import divide
@@ -42,6 +42,14 @@ class FollowUp:
     def refitted(self, basis: Basis) -> "FollowUp":
         censoring = self.censoring.refitted(basis)
         return self if censoring is self.censoring else replace(self, censoring=censoring)
+
+    def unexplained(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """What should average 0 given any covariates: by the arm alone, and by the model."""
+        timeline = self.timing.timeline
+        if count_censored(timeline) < FEWEST_MISSING:
+            return None
+        bare = CensoringModel.by_arm(timeline).mean_weights(self.timing.shares)
+        return bare - 1, self.completed.censoring.followed - 1
 
     @cached_property
     def completed(self) -> CompletedResponse:
@@ -92,7 +100,8 @@ class FollowUp:
                 heaviest[rows, arm] = (inverse * stakes).max(axis=1)
         upward = (timing.kind == "risk") != self.response.reversed
         jumps = (heaviest - 1) * (1 if upward else -1)
-        return Censoring(model.mean_weights(shares), inflation, jumps, self.response.binary)
+        final = np.hstack([model.weights(rows)[:, -1] for rows in model.chunks()])
+        return Censoring(final, model.mean_weights(shares), inflation, jumps, self.response.binary)
 
 
 def fit_follow_up(fitter: Fitter, learner: Learner, response: CensoredResponse) -> FollowUp:

@@ -5,7 +5,7 @@ from jaxtyping import Bool
 
 from fwpolicy.nuisance import positivity
 from fwpolicy.nuisance.follow_up.censoring import (
-    FEWEST_CENSORED,
+    FEWEST_MISSING,
     LEAST_FOLLOWED,
     CensoringModel,
     count_censored,
@@ -24,7 +24,7 @@ def find_support(study: Study, model: CensoringModel, propensity: ByArm) -> Bool
     reaching, line = model.reaching(), model.timeline
     joint = positivity.drop_unsupported(propensity * reaching)
     supported = (joint > 0) & (reaching > LEAST_FOLLOWED)
-    if count_censored(line) < FEWEST_CENSORED:
+    if count_censored(line) < FEWEST_MISSING:
         return supported
     region = positivity.find_regions(study, np.where(line.ending == REACHED, line.arm, -1), joint)
     arms = len(study.arms)
