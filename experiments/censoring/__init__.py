@@ -1,0 +1,1 @@
+"""Times to an event: the guarantee under censoring, a comparison with grf, and real trials."""
