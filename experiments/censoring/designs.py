@@ -83,7 +83,9 @@ class Design:
         roles |= {
             "treatment": arm,
             "control": 0,
-            "outcome": fw.mean_time(*followed, up_to=1) if self.mean_time else fw.risk(*followed, by=1),
+            "outcome": fw.mean_time(*followed, up_to=1)
+            if self.mean_time
+            else fw.risk(*followed, by=1),
             "lower_is_better": not self.mean_time,
             "adverse": fw.risk(times["adverse_time"], times["adverse"], by=1),
         }

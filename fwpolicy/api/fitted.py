@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fwpolicy.api.options import Options
+from fwpolicy.diagnostics.incidence import measure_incidence
 from fwpolicy.diagnostics.summary import summarise_fit
 from fwpolicy.inference.caveats import in_words
 from fwpolicy.inference.certificate import Certificate, certify, estimate
@@ -51,6 +52,11 @@ class Fitted:
             self._effects(),
             path.disagreement(found.position) if found.chosen else None,
         )
+        if facts.horizons:
+            held_out = np.add(*path.held_out(found.position))[0]
+            tested = replace(self.study, weights=self.scores.weights)
+            curves = measure_incidence(tested, self.nuisances, held_out, facts.risks)
+            facts = replace(facts, incidence=curves)
         return ResultRecord(
             policy=path.policy(found.position),
             estimates=found.estimates,

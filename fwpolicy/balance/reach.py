@@ -23,7 +23,9 @@ def assigned_weights(study: Study) -> Float[np.ndarray, "rows arms"] | float:
     return given / study.propensity.clip(1e-300)
 
 
-def doubt_balance(study: Study, basis: Basis, observations: Mapping[str, Observations]) -> str | None:
+def doubt_balance(
+    study: Study, basis: Basis, observations: Mapping[str, Observations]
+) -> str | None:
     """A caveat that names the confounders which some arm cannot be made to resemble."""
     unbalanced = list(basis.too_large)
     shares, assigned = study.weights / study.weights.sum(), assigned_weights(study)
@@ -31,7 +33,9 @@ def doubt_balance(study: Study, basis: Basis, observations: Mapping[str, Observa
         if response.complete and study.propensity is not None:
             continue
         seen = observations[name]
-        for wanted, carried in zip(((seen.propensity > 0) * assigned).T, seen.carried.T, strict=True):
+        for wanted, carried in zip(
+            ((seen.propensity > 0) * assigned).T, seen.carried.T, strict=True
+        ):
             left = out_of_reach(basis.columns, shares * carried, shares * (wanted - carried))
             parts = np.array([left[at].sum() for _, at in basis.confounders])
             if parts.sum() > _MOST_UNBALANCED:

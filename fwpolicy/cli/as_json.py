@@ -35,6 +35,8 @@ def describe_result(result: Result) -> dict[str, Any]:
         "advantage": asdict(result.advantage),
         "draws": draws and asdict(draws),
         "risks": records(result.facts.risks),
+        "horizons": records(result.facts.horizons),
+        "incidence": {name: table.tolist() for name, table in result.facts.incidence.items()},
         "disagreement": result.facts.disagreement,
         "given_up": result.given_up and asdict(result.given_up),
         "tree": result.given_up and str(result.policy),

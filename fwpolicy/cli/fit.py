@@ -22,7 +22,6 @@ def run(options: Namespace) -> None:
     values = open_study(options)
     arguments = read_arguments(values, options)
     arguments |= {
-        "lower_is_better": bool(options.lower_is_better),
         "policy_columns": expand(values.sheet, options.policy_columns) or None,
         "rule": options.rule,
         "progress": sys.stderr.isatty(),

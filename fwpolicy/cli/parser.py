@@ -91,11 +91,21 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
 
 def _study(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help=_FORMATS)
-    add = parser.add_argument_group("the study", _COLUMNS).add_argument
+    group = parser.add_argument_group("the study", _COLUMNS)
+    add = group.add_argument
     add("--treatment", required=True, metavar="COLUMN", help="the arm that each row received")
     add("--control", metavar="ARM", help="the reference arm, unless arms are 0/1 or yes/no")
     add("--outcome", required=True, metavar="COLUMN", help="yes/no or a number; more is better")
-    add("--lower-is-better", action="store_true", default=None, help="less of it is better")
+    better = group.add_mutually_exclusive_group().add_argument
+    better("--lower-is-better", action="store_true", default=None, help="less of it is better")
+    higher = "more is better, which a time to an event must state"
+    better(
+        "--higher-is-better",
+        action="store_false",
+        default=None,
+        dest="lower_is_better",
+        help=higher,
+    )
     add("--adverse", metavar="COLUMNS", help="adverse events, yes/no or in [0, 1]", **_LIST)
     add("--covariates", required=True, metavar="COLUMNS", help="known before treatment", **_LIST)
     add("--categorical", metavar="COLUMNS", help="covariates whose numbers are codes", **_LIST)
@@ -107,6 +117,21 @@ def _study(parser: argparse.ArgumentParser) -> None:
     add("--confidence", type=float, default=0.95, metavar="LEVEL", help="of each bound (0.95)")
     add("--folds", type=int, default=5, metavar="N", help="for cross-fitting (5)")
     add("--seed", type=int, default=0, help="fixes the folds and the learners (0)")
+    _times(parser)
+
+
+def _times(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "times to an event",
+        "With --time, a column of --outcome or --adverse is a status. Each option takes "
+        "STATUS=VALUE for each, or one value for all. A --time with no name is the outcome's.",
+    ).add_argument
+    add("--time", metavar="COLUMN", help="how long each row was followed", **_LIST)
+    add("--by", metavar="TIME", help="the horizon of a risk, in the same units", **_LIST)
+    add("--up-to", type=float, metavar="TIME", help="make the outcome a mean time, up to this")
+    add("--event", metavar="CODES", help="the statuses that are the event (1)", **_LIST)
+    add("--censored", metavar="CODES", help="those that are censoring (0)", **_LIST)
+    add("--competing", metavar="CODES", help="those that compete (other small numbers)", **_LIST)
 
 
 def _output(parser: argparse.ArgumentParser, kind: str, purpose: str, **more: Any) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 from fwpolicy.cli.columns import expand, open_file, pairs
 from fwpolicy.cli.console import note
 from fwpolicy.cli.people import find_non_people
+from fwpolicy.cli.times import read_responses
 from fwpolicy.io.tables import Values
 from fwpolicy.policies.policy import Policy
 from fwpolicy.study.encoding import Category, Number
@@ -19,7 +20,7 @@ from fwpolicy.study.words import TRUTH, YES_NO, unify
 
 def open_study(options: Namespace) -> Values:
     named = [options.treatment, options.outcome, *options.adverse, *options.covariates]
-    values = open_file(options, named)
+    values = open_file(options, named + [word.rpartition("=")[2] for word in options.time])
     if (others := find_non_people(values.sheet.cells, set())).any():
         where = values.sheet.locate(values.sheet.names[0], others)
         note(f"{where} is a total or has no value. Remove the row, unless it is a person.")
@@ -41,12 +42,13 @@ def read_arguments(
         )
     treatment = read_arms(values, options.treatment, policies[0].arms if policies else ())
     arms = name_arms(values, options.treatment, treatment)
+    outcome, adverse = read_responses(values, options, events)
     return {
         "X": _read_covariates(values, covariates, expand(sheet, options.categorical), policies),
         "treatment": pd.Series(treatment, name=later[0]),
         "control": _read_control(options.control, arms),
-        "outcome": pd.Series(values.numbers(options.outcome), name=later[1]),
-        "adverse": {name: values.numbers(name) for name in events} or None,
+        "outcome": outcome,
+        "adverse": adverse or None,
         "lower_is_better": options.lower_is_better,
         "propensity": _by_arm(values, options.propensity, "--propensity", arms),
         "cost": _by_arm(values, options.cost, "--cost", arms),

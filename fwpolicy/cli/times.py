@@ -13,8 +13,10 @@ from fwpolicy.study.times.endpoints import mean_time, risk
 _CODES = ("event", "censored", "competing")
 
 
-def read_responses(values: Values, options: Namespace, events: list[str]) -> dict[str, Any]:
-    """By role: the outcome, then the adverse events under their columns' names."""
+def read_responses(
+    values: Values, options: Namespace, events: list[str]
+) -> tuple[Any, dict[str, Any]]:
+    """The outcome, and the adverse events under their columns' names."""
     sheet = values.sheet
     columns = {OUTCOME: sheet.names[sheet.position(options.outcome)]} | {n: n for n in events}
     if OUTCOME in events:
@@ -30,7 +32,9 @@ def read_responses(values: Values, options: Namespace, events: list[str]) -> dic
     if options.up_to is not None and OUTCOME not in times:
         raise ValueError("--up-to needs the outcome's --time.")
     if OUTCOME in times and options.lower_is_better is None and options.command == "fit":
-        raise ValueError("The outcome is a time to an event: give --lower-is-better or --higher-is-better.")
+        raise ValueError(
+            "The outcome is a time to an event: give --lower-is-better or --higher-is-better."
+        )
 
     responses: dict[str, Any] = {}
     for role, name in columns.items():
@@ -40,7 +44,7 @@ def read_responses(values: Values, options: Namespace, events: list[str]) -> dic
         own = {option: by_role[role] for option, by_role in given.items() if role in by_role}
         up_to = options.up_to if role == OUTCOME else None
         responses[role] = _read(values, name, times[role], own, up_to)
-    return responses
+    return responses.pop(OUTCOME), responses
 
 
 def _by_role(

@@ -50,7 +50,10 @@ def diagnose(study: Study, nuisances: Nuisances, policy: Policy, seed: int) -> D
         overlap=count_overlap(propensity[rows], study.arm[rows]),
         effective_rows=count_effective_rows(loading),
         balance=measure_balance(study.encoder, features, received[rows], loading[rows]),
-        calibration={name: calibration_table(*check, study.responses[name].values[known[name]]) for name, check in checks.items()},
+        calibration={
+            name: calibration_table(*check, study.responses[name].values[known[name]])
+            for name, check in checks.items()
+        },
         explained={name: share_explained(*check) for name, check in checks.items()},
     )
 

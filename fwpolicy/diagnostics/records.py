@@ -1,6 +1,6 @@
 """Totals that describe a study and its fit. A saved result holds these, and no rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -29,6 +29,17 @@ class Risk:
     """Its estimated mean under control, and under the policy."""
     events: tuple[int, ...]
     """Its total in each arm, unless it is an outcome that is not binary."""
+
+
+@dataclass(frozen=True)
+class Horizon:
+    """A response that is a "risk" or a "mean_time". None is a count of one to four."""
+
+    kind: str
+    time: float
+    censored: int | None
+    """The rows censored before the horizon."""
+    competing: int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +88,8 @@ class StudySummary:
     rho: float
     charges_cost: bool
     """With ρ below 1 or a cost, the gain is a net reward."""
+    horizons: dict[str, Horizon] = field(default_factory=dict, kw_only=True)
+    """For each response that is a time to an event."""
 
     @property
     def net_reward(self) -> bool:
@@ -99,3 +112,7 @@ class FitSummary(StudySummary):
     """By response. A file of format 1 has none."""
     disagreement: float | None
     """How far a person's chances differ between two training folds' rules, on average."""
+    incidence: dict[str, Float[np.ndarray, "times 3"]] = field(default_factory=dict, kw_only=True)
+    """For each of the `horizons`: a time, and the share with the event by then under control and
+    under the policy. The times are from an even grid, and no arm has one to four events between two.
+    """

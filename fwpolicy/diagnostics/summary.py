@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from fwpolicy.diagnostics.gather import diagnose
+from fwpolicy.diagnostics.incidence import summarise_horizons
 from fwpolicy.diagnostics.records import FitSummary, StudySummary
 from fwpolicy.diagnostics.risks import measure_risks
 from fwpolicy.nuisance.cross_fit import Nuisances
@@ -70,6 +71,7 @@ def summarise_study(
         hurt_bound=next((form for form in forms if form in ("u", "w")), None),
         rho=float(gain.rho),
         charges_cost=bool(np.any(gain.offset)),
+        horizons=summarise_horizons(study),
     )
 
 

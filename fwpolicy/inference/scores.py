@@ -129,7 +129,7 @@ def _balances(
         if seen.basis is None or not reading:
             continue
         xp = namespace(seen.means)
-        supported, carried = seen.propensity > 0, seen.received * seen.inverse_propensity
+        supported, carried = seen.propensity > 0, seen.carried
         if name in solvers:
             solved = carried, solvers[name]
         elif solved is None or not surely(xp.array_equal(solved[0], carried)):

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fwpolicy.diagnostics.records import Diagnostics, Draws, FitSummary, Risk
+from fwpolicy.diagnostics.records import Diagnostics, Draws, FitSummary, Horizon, Risk
 from fwpolicy.inference.certificate import Limit
 from fwpolicy.inference.measure import Estimate
 from fwpolicy.io.archive import Archive, TooLargeError, write_archive
@@ -40,6 +40,7 @@ _RECORDS: dict[str, type] = {
     "Extent": Extent,
     "Facts": FitSummary,
     "Fingerprint": Fingerprint,
+    "Horizon": Horizon,
     "Limit": Limit,
     "LogisticRule": LogisticRule,
     "Number": Number,

@@ -10,6 +10,7 @@ from fwpolicy.report.wording import (
     column_name,
     describe,
     everyone,
+    horizon,
     response,
     scaled,
     significant,
@@ -21,13 +22,16 @@ WITHHELD = "withheld"
 
 
 def roles(result: ResultRecord) -> dict[str, str]:
-    """The treatment and the outcome, where their columns had names."""
+    """The treatment and the outcome, where their columns had names, and any horizons."""
     facts, said = result.facts, {}
     control, *arms = map(arm_name, result.policy.arms)
     if treatment := column_name(facts, "treatment"):
         said["Treatment"] = f"{treatment} ({', '.join(arms)} against {control})"
     if outcome := column_name(facts, OUTCOME):
         said["Outcome"] = f"{outcome} ({'lower' if facts.lower_is_better else 'higher'} is better)"
+    if facts.horizons:
+        timed = facts.horizons.items()
+        said["Horizon"] = "; ".join(f"{column_name(facts, n) or n}: {horizon(h)}" for n, h in timed)
     return said
 
 

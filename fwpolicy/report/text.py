@@ -6,7 +6,7 @@ from textwrap import fill
 
 from fwpolicy.diagnostics.records import StudySummary
 from fwpolicy.inference.certificate import Limit
-from fwpolicy.report.wording import Reported, column_name, scaled
+from fwpolicy.report.wording import Reported, column_name, horizon, scaled
 from fwpolicy.study.study import OUTCOME
 from fwpolicy.study.thresholds import counted, percent
 
@@ -35,7 +35,7 @@ def one_sided(confidence: float) -> str:
 
 
 def shortcomings(facts: StudySummary) -> list[str]:
-    """Missing values and a lack of positivity, and what was done about them."""
+    """Missing values, censoring and a lack of positivity, and what was done about them."""
     said = [
         f"{counted(count, 'row').capitalize()} lack a value for "
         f"{column_name(facts, name) or name}. Similar rows are weighted to stand in for them, "
@@ -43,12 +43,30 @@ def shortcomings(facts: StudySummary) -> list[str]:
         for name, count in facts.missing.items()
         if count != 0
     ]
+    said += [_follow_up(facts, name) for name in facts.horizons]
+    if censored := any(each.censored != 0 for each in facts.horizons.values()):
+        said.append(
+            "A censored row counts for as long as it was followed, and similar rows stand in for "
+            "it after that. This assumes that the covariates and the arm explain who is censored."
+        )
     if facts.unsupported:
         said.append(
-            f"For {percent(facts.unsupported)} of people an arm is all but never seen. The bounds "
-            "assume the worst about that arm for them, and so do the estimates of harm."
+            f"For {percent(facts.unsupported)} of people an arm is all but never seen"
+            f"{', or never followed to the horizon' * censored}. The bounds assume the worst about "
+            "that arm for them, and so do the estimates of harm."
         )
     return said
+
+
+def _follow_up(facts: StudySummary, name: str) -> str:
+    own, called = facts.horizons[name], column_name(facts, name)
+    role = "outcome" if name == OUTCOME else "adverse event"
+    subject = f"The {role} {called!r}" if called else f"The {role}"
+    competing = f" and {counted(own.competing, 'competing event')}" * (own.competing != 0)
+    return (
+        f"{subject} is {horizon(own)}. Before then there are "
+        f"{counted(own.censored, 'censored row')}{competing}."
+    )
 
 
 def named_roles(facts: StudySummary) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fwpolicy.diagnostics.records import StudySummary
+from fwpolicy.diagnostics.records import Horizon, StudySummary
 from fwpolicy.inference.measure import Estimate
 from fwpolicy.problem.criteria import COST, GAIN, HURT, TREATED
 from fwpolicy.study.checks import Arm
@@ -49,6 +49,11 @@ def response(facts: StudySummary, name: str) -> str:
     if not facts.binary_outcome:
         return repr(own) if own else OUTCOME
     return f"{'bad' if facts.lower_is_better else 'good'} outcomes" + f" ({own!r})" * bool(own)
+
+
+def horizon(own: Horizon) -> str:
+    what = "a risk by" if own.kind == "risk" else "a mean time to the event, counted up to"
+    return f"{what} time {own.time:,.10g}"
 
 
 def unit(result: Reported, name: str, among: str = "people") -> str:

@@ -43,9 +43,11 @@ def _in_cohort(name: str, fit: StudySummary, cohort: StudySummary) -> str:
         (event,) = cohort.events
         return event * _may_be_same(fit, name, cohort, event)
     own = column_name(fit, name)
-    return next((event for event in cohort.events if column_name(cohort, event) == own), "")
+    event = next((event for event in cohort.events if column_name(cohort, event) == own), "")
+    return event * _may_be_same(fit, name, cohort, event)
 
 
 def _may_be_same(fit: StudySummary, name: str, cohort: StudySummary, other: str) -> bool:
     names = {column_name(fit, name), column_name(cohort, other)}
-    return None in names or len(names) == 1
+    ends = {own.time for own in (fit.horizons.get(name), cohort.horizons.get(other)) if own}
+    return (None in names or len(names) == 1) and len(ends) <= 1

@@ -99,7 +99,9 @@ class CensoringModel:
         line = self.timeline
         chances = [
             refit_chance(basis, own, line.arm, censored, line.weights * trials)
-            for own, (censored, trials) in zip(self.chances, _periods(line, self.edges), strict=True)
+            for own, (censored, trials) in zip(
+                self.chances, _periods(line, self.edges), strict=True
+            )
         ]
         same = np.array_equal(chances, self.chances) or count_censored(line) < FEWEST_MISSING
         return self if same else replace(self, chances=np.array(chances))

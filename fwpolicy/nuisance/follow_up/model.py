@@ -16,7 +16,12 @@ from jaxtyping import Float
 
 from fwpolicy.balance.search import Basis
 from fwpolicy.nuisance.fitter import Fitter, Learner
-from fwpolicy.nuisance.follow_up.censoring import FEWEST_MISSING, CensoringModel, count_censored, fit_censoring
+from fwpolicy.nuisance.follow_up.censoring import (
+    FEWEST_MISSING,
+    CensoringModel,
+    count_censored,
+    fit_censoring,
+)
 from fwpolicy.nuisance.follow_up.exposure import Exposed, as_hazard, part_of_trial
 from fwpolicy.nuisance.follow_up.timing import Timing
 from fwpolicy.runtime.arrays import divide

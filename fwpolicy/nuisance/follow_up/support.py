@@ -19,7 +19,9 @@ _UNRESOLVED = 0.1
 _PRIOR_SURVIVORS = 2
 
 
-def find_support(study: Study, model: CensoringModel, propensity: ByArm) -> Bool[np.ndarray, "rows arms"]:
+def find_support(
+    study: Study, model: CensoringModel, propensity: ByArm
+) -> Bool[np.ndarray, "rows arms"]:
     """By the model and, since that glides over a site that closed early, by local counts too."""
     reaching, line = model.reaching(), model.timeline
     joint = positivity.drop_unsupported(propensity * reaching)

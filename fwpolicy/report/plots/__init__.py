@@ -4,6 +4,7 @@ None of them uses pyplot or changes a setting, and users' text is never read as 
 """
 
 from fwpolicy.report.plots.checks import balance, calibration, overlap
+from fwpolicy.report.plots.incidence import incidence
 from fwpolicy.report.plots.people import drivers, who_is_treated
 from fwpolicy.report.plots.trade_off import frontier, path
 from fwpolicy.report.tree_plot import plot_tree as tree
@@ -13,6 +14,7 @@ __all__ = [
     "calibration",
     "drivers",
     "frontier",
+    "incidence",
     "overlap",
     "path",
     "tree",

@@ -81,7 +81,9 @@ def _read(
     called = f"status {name!r}" if name else "status"
     columns = [_column(time, "time"), _column(status, called)]
     if len(columns[0]) != len(columns[1]):
-        raise ValueError(f"time has {len(columns[0]):,} rows, but {called} has {len(columns[1]):,}.")
+        raise ValueError(
+            f"time has {len(columns[0]):,} rows, but {called} has {len(columns[1]):,}."
+        )
     times, horizon = _read_times(columns[0], horizon, "by" if kind == "risk" else "up_to")
     ended = read_status(columns[1], called, event, censored, competing)
     _check_blanks(times, ended, called)

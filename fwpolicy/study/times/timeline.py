@@ -100,5 +100,7 @@ def coarsen(exact: Timeline) -> Timeline:
         cell[ordered] = np.repeat(cell[ordered][first + sizes // 2], sizes)
     time = exact.times[cell]
     levels = np.linspace(0, 1, _CELLS + 1)
-    times = np.unique(np.hstack([time[censored], np.quantile(time, levels, method="lower"), levels]))
+    times = np.unique(
+        np.hstack([time[censored], np.quantile(time, levels, method="lower"), levels])
+    )
     return Timeline(times, np.searchsorted(times, time), exact.ending, exact.arm, exact.weights)
