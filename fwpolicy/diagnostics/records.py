@@ -114,5 +114,4 @@ class FitSummary(StudySummary):
     """How far a person's chances differ between two training folds' rules, on average."""
     incidence: dict[str, Float[np.ndarray, "times 3"]] = field(default_factory=dict, kw_only=True)
     """For each of the `horizons`: a time, and the share with the event by then under control and
-    under the policy. The times are from an even grid, and no arm has one to four events between two.
-    """
+    under the policy. No arm has one to four events between two times, which lie on an even grid."""

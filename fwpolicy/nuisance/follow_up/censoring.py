@@ -50,7 +50,7 @@ class CensoringModel:
 
     @cached_property
     def _baselines(self) -> Float[np.ndarray, "arms periods spans"]:
-        """Each period's cumulative hazard for a rate of 1. It expects the censoring that was seen."""
+        """Each period's cumulative hazard for a rate of 1. It expects the censoring seen."""
         line, arms = self.timeline, self.chances.shape[2]
         steps = np.zeros((arms, len(self.chances), len(line.stops) + 1))
         last = line.span + (line.ending == CENSORED)
