@@ -11,12 +11,15 @@ from fwpolicy.balance.search import Basis, find_basis
 from fwpolicy.nuisance import positivity
 from fwpolicy.nuisance.fitter import Fitter, Learner
 from fwpolicy.nuisance.folds import deal
+from fwpolicy.nuisance.follow_up.censoring import FEWEST_MISSING
+from fwpolicy.nuisance.follow_up.model import FollowUp, fit_follow_up
+from fwpolicy.nuisance.follow_up.support import find_support
 from fwpolicy.study.cluster_labels import design_effect, find_cluster_labels, mixes_arms
+from fwpolicy.study.response import Response
 from fwpolicy.study.study import Study
+from fwpolicy.study.times.censored import CensoredResponse
 
 ByArm = Float[np.ndarray, "rows arms"]
-
-_FEWEST_MISSING = 10  # Whatever singles out fewer rows would seem to explain them.
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,12 @@ class Assignment:
     study: Study
     propensity: ByArm
     observed: dict[str, ByArm]
+    follow_up: dict[str, FollowUp]
+    """For each response that is censored before its horizon."""
+
+    @property
+    def completed(self) -> dict[str, Response]:
+        return {name: model.completed for name, model in self.follow_up.items()}
 
     def joint(self) -> dict[str, ByArm]:
         """The chance of receiving each arm and having each response seen."""
@@ -35,6 +44,8 @@ class Assignment:
             if name in self.observed:
                 seen = np.where(response.observed, study.arm, -1)
                 chance = positivity.recalibrate(study, seen, chance * self.observed[name])
+            if name in self.follow_up:
+                chance = chance * find_support(study, self.follow_up[name].censoring, chance)
             joint[name] = positivity.drop_unsupported(study, chance)
         return joint
 
@@ -52,7 +63,8 @@ class Assignment:
             ]
             if not np.array_equal(np.hstack(each), propensity[:, _modelled(study)]):
                 propensity = _calibrated(study, each)
-        return Assignment(study, propensity, observed)
+        follow_up = {name: model.refitted(basis) for name, model in self.follow_up.items()}
+        return Assignment(study, propensity, observed, follow_up)
 
 
 def fit_assignment(fitter: Fitter, learner: Learner, default: Learner, seed: int) -> Assignment:
@@ -64,16 +76,19 @@ def fit_assignment(fitter: Fitter, learner: Learner, default: Learner, seed: int
         each = [fitter.probability(learner, together, study.arm == arm) for arm in _modelled(study)]
         propensity = _calibrated(study, each)
     positivity.check_overlap(study, study.arm, positivity.drop_unsupported(study, propensity))
-    incomplete = {name: r.observed for name, r in study.responses.items() if not r.observed.all()}
+    incomplete = {name: r for name, r in study.responses.items() if not r.complete}
     if incomplete and find_cluster_labels(study):
         # Only a model that has seen other rows of a cluster can read its label.
         by_row = replace(study, clusters=None)
         fold = deal(by_row, fitter.folds, np.random.default_rng(seed))
         observer = Fitter(by_row, fold)
-    observed = {
-        name: observer.probability(default, study.arm, seen) for name, seen in incomplete.items()
-    }
-    return Assignment(study, propensity, observed)
+    observed, follow_up = {}, {}
+    for name, response in incomplete.items():
+        if isinstance(response, CensoredResponse):
+            follow_up[name] = fit_follow_up(observer, default, response)
+        else:
+            observed[name] = observer.probability(default, study.arm, response.observed)
+    return Assignment(study, propensity, observed, follow_up)
 
 
 def find_confounders(assignment: Assignment, means: dict[str, ByArm]) -> Basis:
@@ -88,14 +103,15 @@ def find_confounders(assignment: Assignment, means: dict[str, ByArm]) -> Basis:
             designs.append((given - mean, given - assignment.propensity[:, arm]))
     smallest = np.inf
     for name, response in study.responses.items():
-        if np.count_nonzero(study.weights * ~response.observed) >= _FEWEST_MISSING:
-            seen, model = response.observed * 1.0, assignment.observed[name][rows, study.arm]
+        if unexplained := _who_is_seen(assignment, name):
             # What makes people leave one arm can keep them in another, and cancel overall.
             contrasts = [(study.arm == arm) - np.mean(study.arm == arm) for arm in _modelled(study)]
-            designs += [(c * _centred(study, seen), c * (seen - model)) for c in (1, *contrasts)]
+            designs += [(c * unexplained[0], c * unexplained[1]) for c in (1, *contrasts)]
         elif study.propensity is not None:
             continue
         values, model = response.values, means[name][rows, study.arm]
+        if name in assignment.follow_up:
+            values = assignment.follow_up[name].completed.pseudo_values(study.arm, means[name])
         responses.append((_centred(study, values), np.nan_to_num(values - model)))
         smallest = min(smallest, _smallest_arm(study, study.weights * response.observed))
     if not designs:
@@ -107,6 +123,17 @@ def find_confounders(assignment: Assignment, means: dict[str, ByArm]) -> Basis:
     # Where arms were given to whole clusters, their labels only restate the treatment.
     labels = study.clusters is not None and (study.propensity is not None or mixes_arms(study))
     return find_basis(study, bare, missed, smallest / design_effect(study, study.arm), labels)
+
+
+def _who_is_seen(assignment: Assignment, name: str) -> tuple[np.ndarray, np.ndarray] | None:
+    """How far each row was seen, less its arm's mean and less its model, if enough were not."""
+    study = assignment.study
+    if name in assignment.follow_up:
+        return assignment.follow_up[name].unexplained()
+    seen = study.responses[name].observed * 1.0
+    if np.count_nonzero(study.weights * (1 - seen)) < FEWEST_MISSING:
+        return None
+    return _centred(study, seen), seen - assignment.observed[name][np.arange(study.rows), study.arm]
 
 
 def _centred(study: Study, values: np.ndarray) -> np.ndarray:

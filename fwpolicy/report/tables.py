@@ -7,6 +7,7 @@ from fwpolicy.problem.criteria import TREATED
 from fwpolicy.report.records import ResultRecord
 from fwpolicy.report.wording import (
     arm_name,
+    better,
     column_name,
     describe,
     everyone,
@@ -28,7 +29,7 @@ def roles(result: ResultRecord) -> dict[str, str]:
     if treatment := column_name(facts, "treatment"):
         said["Treatment"] = f"{treatment} ({', '.join(arms)} against {control})"
     if outcome := column_name(facts, OUTCOME):
-        said["Outcome"] = f"{outcome} ({'lower' if facts.lower_is_better else 'higher'} is better)"
+        said["Outcome"] = f"{outcome} ({better(facts)} is better)"
     if facts.horizons:
         timed = facts.horizons.items()
         said["Horizon"] = "; ".join(f"{column_name(facts, n) or n}: {horizon(h)}" for n, h in timed)

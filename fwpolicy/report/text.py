@@ -6,7 +6,7 @@ from textwrap import fill
 
 from fwpolicy.diagnostics.records import StudySummary
 from fwpolicy.inference.certificate import Limit
-from fwpolicy.report.wording import Reported, column_name, horizon, scaled
+from fwpolicy.report.wording import Reported, better, column_name, horizon, scaled
 from fwpolicy.study.study import OUTCOME
 from fwpolicy.study.thresholds import counted, percent
 
@@ -72,9 +72,8 @@ def _follow_up(facts: StudySummary, name: str) -> str:
 def named_roles(facts: StudySummary) -> list[str]:
     """The treatment and the outcome, where their columns had names."""
     treatment, outcome = (column_name(facts, role) for role in ("treatment", OUTCOME))
-    better = "lower" if facts.lower_is_better else "higher"
     said = [f"The treatment is {treatment!r}."] * bool(treatment)
-    said += [f"The outcome is {outcome!r}, where {better} is better."] * bool(outcome)
+    said += [f"The outcome is {outcome!r}, where {better(facts)} is better."] * bool(outcome)
     return [" ".join(said)] * bool(said)
 
 

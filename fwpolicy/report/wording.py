@@ -46,9 +46,24 @@ def response(facts: StudySummary, name: str) -> str:
     if name != OUTCOME:
         return f"{event(facts, name)}s"
     own = column_name(facts, OUTCOME)
+    if is_mean_time(facts):
+        return f"time to {repr(own) if own else 'the event'}"
     if not facts.binary_outcome:
         return repr(own) if own else OUTCOME
     return f"{'bad' if facts.lower_is_better else 'good'} outcomes" + f" ({own!r})" * bool(own)
+
+
+def is_mean_time(facts: StudySummary) -> bool:
+    return OUTCOME in facts.horizons and facts.horizons[OUTCOME].kind == "mean_time"
+
+
+def better(facts: StudySummary) -> str:
+    ends = ("later", "sooner") if is_mean_time(facts) else ("higher", "lower")
+    return ends[facts.lower_is_better]
+
+
+def _mean(facts: StudySummary) -> str:
+    return "the mean time to the event" if is_mean_time(facts) else "the mean outcome"
 
 
 def horizon(own: Horizon) -> str:
@@ -61,7 +76,7 @@ def unit(result: Reported, name: str, among: str = "people") -> str:
     if name == COST:
         return "cost per person"
     if name == GAIN and not facts.binary_outcome:
-        return f"{'fall' if facts.lower_is_better else 'rise'} in the mean outcome"
+        return f"{'fall' if facts.lower_is_better else 'rise'} in {_mean(facts)}"
     outcomes = "fewer bad outcomes" if facts.lower_is_better else "more good outcomes"
     nouns = {
         GAIN: "net reward" if facts.net_reward else outcomes,
@@ -105,7 +120,7 @@ def amount(result: Reported, name: str, value: float, among: str = "people") -> 
     """A quantity with its units. A gain is worded to follow the verb "gain"."""
     number = scaled(result, name, value)
     if name == GAIN:
-        return f"{number} {'per 1,000' if result.facts.binary_outcome else 'in the mean outcome'}"
+        return f"{number} {'per 1,000' if result.facts.binary_outcome else f'in {_mean(result.facts)}'}"
     return f"{number} {unit(result, name, among)}"
 
 

@@ -24,7 +24,7 @@ def find_support(
 ) -> Bool[np.ndarray, "rows arms"]:
     """By the model and, since that glides over a site that closed early, by local counts too."""
     reaching, line = model.reaching(), model.timeline
-    joint = positivity.drop_unsupported(propensity * reaching)
+    joint = positivity.drop_unsupported(study, propensity * reaching)
     supported = (joint > 0) & (reaching > LEAST_FOLLOWED)
     if count_censored(line) < FEWEST_MISSING:
         return supported
