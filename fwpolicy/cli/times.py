@@ -55,7 +55,7 @@ def _by_role(
     given = pairs(words, f"--{option}") if words else {}
     if isinstance(given, str):
         return dict.fromkeys(alone, given)
-    found = {}
+    found: dict[str, str] = {}
     for name, word in sorted(given.items(), key=lambda pair: pair[0] == OUTCOME):
         column = None if name == OUTCOME else sheet.names[sheet.position(name)]
         roles = [OUTCOME] if column is None else [r for r, own in columns.items() if own == column]

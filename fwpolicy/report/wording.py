@@ -120,7 +120,8 @@ def amount(result: Reported, name: str, value: float, among: str = "people") -> 
     """A quantity with its units. A gain is worded to follow the verb "gain"."""
     number = scaled(result, name, value)
     if name == GAIN:
-        return f"{number} {'per 1,000' if result.facts.binary_outcome else f'in {_mean(result.facts)}'}"
+        facts = result.facts
+        return f"{number} {'per 1,000' if facts.binary_outcome else f'in {_mean(facts)}'}"
     return f"{number} {unit(result, name, among)}"
 
 

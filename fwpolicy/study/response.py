@@ -64,8 +64,8 @@ class Censoring:
     binary: bool
 
     def at(self, rows: np.ndarray) -> "Censoring":
-        by_row = self.weights, self.followed, self.inflation, self.jumps
-        return Censoring(*(part[rows] for part in by_row), binary=self.binary)
+        by_row = "weights", "followed", "inflation", "jumps"
+        return replace(self, **{name: getattr(self, name)[rows] for name in by_row})
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ as part of a trial, so the odds that the learner finds are those of full follow-
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float
@@ -28,17 +27,14 @@ def as_hazard(chance: np.ndarray) -> np.ndarray:
     return -np.log1p(-chance.clip(_EDGE, 1 - _EDGE))
 
 
-@dataclass(frozen=True)
 class Exposed:
     """A `learner` for which each row counts as so many `trials`. `then` maps its predictions."""
 
-    learner: Learner
-    trials: Float[np.ndarray, " rows"]
-    then: Callable[[ByArm], ByArm] = np.asarray
-
-    @property
-    def averages_folds(self) -> bool:
-        return self.learner.averages_folds
+    def __init__(
+        self, learner: Learner, trials: np.ndarray, then: Callable[[ByArm], ByArm] = np.asarray
+    ) -> None:
+        self.learner, self.trials, self.then = learner, trials, then
+        self.averages_folds = learner.averages_folds
 
     def fit(
         self, rows: np.ndarray, arm: np.ndarray, response: Response, weights: np.ndarray

@@ -41,5 +41,5 @@ def _is_cut_short(local: Timeline) -> Bool[np.ndarray, " groups"]:
     """Whether nobody reaches the horizon, and not because all but a few have had an event."""
     events = local.totals[[EVENT, COMPETING]].sum(axis=0)
     left = (1 - events / (local.at_risk + _PRIOR_SURVIVORS)).prod(axis=1)
-    censored, reached = local.totals[[CENSORED, REACHED]].any(axis=2)
+    censored, reached = local.totals[[CENSORED, REACHED]].sum(axis=2) > 0
     return np.asarray(censored & ~reached & (left > _UNRESOLVED))
