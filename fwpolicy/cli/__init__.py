@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from fwpolicy.cli.console import explain, note
+from fwpolicy.cli.console import describe_error, note
 from fwpolicy.cli.parser import build_parser
 
 __all__ = ["main"]
@@ -26,6 +26,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (ValueError, OSError) as error:
-        print(f"fwpolicy: error: {explain(error)}", file=sys.stderr)
+        print(f"fwpolicy: error: {describe_error(error)}", file=sys.stderr)
         return 1
     return 0

@@ -6,7 +6,7 @@ import sys
 _ARGUMENT = re.compile(r"(?<![\w'\"])(max_(?:harm|hurt|cost|treated)\b|policy_columns|control=)")
 
 
-def explain(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
     """An error on one line, with the library's arguments spelt as options."""
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."

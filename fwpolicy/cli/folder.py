@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from fwpolicy.api.result import Result, load
-from fwpolicy.io.atomic import replacing_all
+from fwpolicy.io.atomic import replacing, replacing_all
 
 RESULT = "result.fwp"
 NAMES = ("report.html", "summary.txt", "frontier.png", "frontier.csv", RESULT)
@@ -46,6 +46,12 @@ def write_folder(
         for draft, content in zip(drafts, contents.values(), strict=True):
             draft.write_bytes(content)
         result.save(saved)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        file.write(content)
 
 
 def load_result(path: Path) -> Result:

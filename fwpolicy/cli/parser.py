@@ -27,6 +27,8 @@ def build_parser() -> argparse.ArgumentParser:
         ("demo", "fit a simulated IVF study, and write its report", _demo),
         ("fit", "learn a policy from a study's file, and write its report", _fit),
         ("predict", "add a saved policy's arm to each row of a file", _predict),
+        ("explain", "show why a saved policy gives one person their arm", _explain),
+        ("plan", "forecast what a study of another size would give", _plan),
         ("evaluate", "estimate a policy's gain and harm on a cohort", _evaluate),
     ):
         command = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
@@ -70,12 +72,33 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     _reading(parser)
 
 
-def _predict(parser: argparse.ArgumentParser) -> None:
+def _saved(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("policy", type=Path, metavar="POLICY", help="a fit's folder or result.fwp")
+
+
+def _predict(parser: argparse.ArgumentParser) -> None:
+    _saved(parser)
     parser.add_argument("file", type=Path, metavar="FILE", help=_FORMATS)
     parser.add_argument("--seed", type=int, help="draws the arm where its chance is fractional")
+    parser.add_argument("--effects", action="store_true", help="add each row's benefit and harm")
     _output(parser, "FILE", "a .csv, .tsv, .xlsx or .parquet file (CSV on standard output)")
     _reading(parser)
+
+
+def _explain(parser: argparse.ArgumentParser) -> None:
+    _saved(parser)
+    parser.add_argument("file", type=Path, metavar="FILE", help=_FORMATS)
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--row", type=int, metavar="N", help="the person, counting from 1, if there are several")
+    add("--where", metavar="COLUMN=VALUE", help="or the person with this value, such as an ID")
+    _reading(parser)
+
+
+def _plan(parser: argparse.ArgumentParser) -> None:
+    _saved(parser)
+    sizes = "the sizes to forecast (a half to 16 times the study's)"
+    parser.add_argument("--rows", type=int, metavar="N", help=sizes, **_LIST)
+    _output(parser, "FILE", "a .png or .svg file for the plot, or a .csv file for the table")
 
 
 def _evaluate(parser: argparse.ArgumentParser) -> None:

@@ -4,9 +4,22 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Bool
 
+from fwpolicy.cli.console import note
+from fwpolicy.io.tables import Sheet
+from fwpolicy.study.encoding import Category, Encoder
+
 _TOTAL = r"(?:grand |sub-? ?)?(?:totals?|sum|mean|average|median)(?: ?[:(].*)?"
 _RULED = r"[-–—=_*. ]*"
 _FOOT = 5
+
+
+def find_people(sheet: Sheet, encoder: Encoder) -> np.ndarray:
+    categories = [column for column in encoder.columns if isinstance(column, Category)]
+    others = find_non_people(sheet.cells, {x for c in categories for x in c.levels if x})
+    if others.any():
+        where = sheet.locate(sheet.names[0], others)
+        note(f"{where} is a total or has no value. It is no person, and gets control.")
+    return ~others
 
 
 def find_non_people(cells: pd.DataFrame, levels: set[str]) -> Bool[np.ndarray, " rows"]:

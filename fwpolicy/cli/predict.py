@@ -9,17 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fwpolicy.api.effects import effect_model
 from fwpolicy.cli.as_json import show_json
 from fwpolicy.cli.columns import open_file
 from fwpolicy.cli.console import note
-from fwpolicy.cli.folder import check_free, load_result
-from fwpolicy.cli.people import find_non_people
+from fwpolicy.cli.folder import check_free, load_result, write_file
+from fwpolicy.cli.people import find_people
 from fwpolicy.cli.study import read_as_learned
-from fwpolicy.io.atomic import replacing
 from fwpolicy.io.tables import Sheet, encode_table, format_of
 from fwpolicy.policies.policy import Policy, SeedNeededError, UnfamiliarValuesWarning
 from fwpolicy.report.headline import doubt
-from fwpolicy.study.encoding import Category
 from fwpolicy.study.table import label
 from fwpolicy.study.thresholds import counted
 
@@ -31,27 +30,29 @@ def run(options: Namespace) -> None:
     if options.out:
         check_free([options.out], options.overwrite, [options.file])
     result = load_result(options.policy)
-    values = open_file(options, result.policy.columns)
+    # A tree may read fewer columns than the effects do.
+    encoder = (effect_model(result) if options.effects else result.policy).encoder
+    values = open_file(options, encoder.names)
     sheet = values.sheet
-    people = _find_people(sheet, result.policy)
+    people = find_people(sheet, encoder)
     if not people.all():
         values = replace(values, sheet=replace(sheet, cells=sheet.cells[people]))
-    X = pd.DataFrame(read_as_learned(values, result.policy), index=range(people.sum()))
+    X = pd.DataFrame(read_as_learned(values, encoder), index=range(people.sum()))
     empty = X.isna().to_numpy().all(axis=1)
     if len(X.columns) > 1 and empty.any():
         where = values.sheet.locate(X.columns[0], empty)
         note(f"{where} has no value, nor has any column that the policy reads. Is it a person?")
     added = _decide(result.policy, X, people, options.seed)
+    if options.effects:
+        effects = result.effects(X.set_index(np.flatnonzero(people))).reindex(range(len(people)))
+        added |= {str(name): column.to_numpy() for name, column in effects.items()}
     if not result.certified:
         note(f"This policy is not certified. {result.caveat}")
     if unsupported := doubt(result):
         note(unsupported)
 
     if options.out:
-        content = _encode(sheet, added, suffix)
-        options.out.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(options.out) as file:
-            file.write(content)
+        write_file(options.out, _encode(sheet, added, suffix))
     elif not options.json:
         sys.stdout.buffer.write(_encode(sheet, added, suffix))
 
@@ -64,15 +65,6 @@ def run(options: Namespace) -> None:
     elif options.out:
         given = ", ".join(f"{count:,} to arm {arm}" for arm, count in counts.items())
         note(f"Wrote {counted(len(people), 'row')} to {options.out}: {given}.")
-
-
-def _find_people(sheet: Sheet, policy: Policy) -> np.ndarray:
-    categories = [column for column in policy.encoder.columns if isinstance(column, Category)]
-    others = find_non_people(sheet.cells, {x for c in categories for x in c.levels if x})
-    if others.any():
-        where = sheet.locate(sheet.names[0], others)
-        note(f"{where} is a total or has no value. It is no person, and gets control.")
-    return ~others
 
 
 def _decide(

@@ -13,7 +13,7 @@ from fwpolicy.cli.people import find_non_people
 from fwpolicy.cli.times import read_responses
 from fwpolicy.io.tables import Values
 from fwpolicy.policies.policy import Policy
-from fwpolicy.study.encoding import Category, Number
+from fwpolicy.study.encoding import Category, Encoder, Number
 from fwpolicy.study.table import label
 from fwpolicy.study.words import TRUTH, YES_NO, unify
 
@@ -60,13 +60,13 @@ def read_arguments(
     }
 
 
-def read_as_learned(values: Values, policy: Policy) -> dict[str, Any]:
-    """The policy's columns, each as the kind of value that it was in the policy's study."""
+def read_as_learned(values: Values, encoder: Encoder) -> dict[str, Any]:
+    """The encoder's columns, each as the kind of value that it was in its own study."""
     return {
         column.name: values.labels(column.name, [x for x in column.levels if x is not None])
         if isinstance(column, Category)
         else _read_number(values, column)
-        for column in policy.encoder.columns
+        for column in encoder.columns
     }
 
 
@@ -114,7 +114,7 @@ def _read_number(values: Values, column: Number) -> np.ndarray:
 def _read_covariates(
     values: Values, names: list[str], categorical: list[str], policies: Sequence[Policy]
 ) -> pd.DataFrame:
-    learned = {n: c for policy in policies for n, c in read_as_learned(values, policy).items()}
+    learned = {n: c for p in policies for n, c in read_as_learned(values, p.encoder).items()}
     spelt = {values.sheet.names[values.sheet.position(name)]: name for name in learned}
     for name in spelt.keys() - names:
         raise ValueError(f"--covariates must include {name!r}, which the policy uses.")

@@ -18,29 +18,34 @@ from fwpolicy.inference.measure import Estimate
 from fwpolicy.io.archive import Archive, TooLargeError, write_archive
 from fwpolicy.io.atomic import replacing
 from fwpolicy.io.migration import from_format_1
+from fwpolicy.policies.effects.model import EffectModel
+from fwpolicy.policies.effects.standing import Standing
 from fwpolicy.policies.policy import Policy
 from fwpolicy.policies.rules.expansion import AtomExpansion
 from fwpolicy.policies.rules.logistic import LogisticRule
 from fwpolicy.policies.rules.sharp import SharpRule
 from fwpolicy.policies.rules.smooth import SmoothRule
 from fwpolicy.policies.rules.soft import SoftRule
+from fwpolicy.policies.rules.support import Index, Support
 from fwpolicy.policies.rules.tree import Question, TreeRule
 from fwpolicy.report.records import ResultRecord
 from fwpolicy.study.encoding import Category, Encoder, Number
 from fwpolicy.study.extent import Extent
 from fwpolicy.study.fingerprint import Fingerprint
 
-FORMAT = 2
+FORMAT = 3
 _RECORDS: dict[str, type] = {
     "Category": Category,
     "Diagnostics": Diagnostics,
     "Draws": Draws,
+    "EffectModel": EffectModel,
     "Encoder": Encoder,
     "Estimate": Estimate,
     "Extent": Extent,
     "Facts": FitSummary,
     "Fingerprint": Fingerprint,
     "Horizon": Horizon,
+    "Index": Index,
     "Limit": Limit,
     "LogisticRule": LogisticRule,
     "Number": Number,
@@ -51,6 +56,8 @@ _RECORDS: dict[str, type] = {
     "SharpRule": SharpRule,
     "SmoothRule": SmoothRule,
     "SoftRule": SoftRule,
+    "Standing": Standing,
+    "Support": Support,
     "Surfaces": AtomExpansion,
     "TreeRule": TreeRule,
 }
@@ -134,7 +141,7 @@ def _checked(result: Any) -> ResultRecord:
     if not isinstance(result, ResultRecord):
         raise ValueError("it holds no result")
     policy = result.policy
-    if not all(_finite((policy.encoder, policy.rule))):
+    if not all(_finite((policy.encoder, policy.rule, result.effect_model, result.standing))):
         raise ValueError("its rule is not finite")
     with np.errstate(all="ignore"):
         chances = policy.rule.chances(np.outer([0, 0.5, 1], np.ones(len(policy.encoder.sources))))

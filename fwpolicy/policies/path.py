@@ -8,6 +8,7 @@ from jaxtyping import Float
 
 from fwpolicy.inference.certificate import OrderedPolicies
 from fwpolicy.inference.measure import Chances
+from fwpolicy.policies.fold_contrasts import Contrasts
 from fwpolicy.policies.policy import Policy, Rule
 from fwpolicy.problem.problem import Problem
 from fwpolicy.study.cluster_labels import find_cluster_labels
@@ -26,6 +27,11 @@ class PolicyPath(OrderedPolicies):
 
     study: Study
     encoder: Encoder
+
+    @property
+    def contrasts(self) -> list[Contrasts]:
+        """Those of each split into folds, if the path has kept them."""
+        return []
 
     @abstractmethod
     def rule(self, position: float) -> Rule:

@@ -78,7 +78,7 @@ class Policy:
 
     def unfamiliar(self, X: Any) -> Bool[np.ndarray, " rows"]:
         """Rows with a value that the study had too few of, or none like, and rows with none."""
-        return self._apply(X, lambda features: 0.0)[-1].unfamiliar
+        return apply_to_rows(self.encoder, X, lambda features: features[:, :0].copy())[1].unfamiliar
 
     def __repr__(self) -> str:
         return f"Policy(arms={self.arms}, columns={self.columns})"
@@ -94,27 +94,19 @@ class Policy:
             self.arms, dtype=object if any(isinstance(a, str) for a in self.arms) else None
         )
 
-    def _apply(
-        self, X: Any, rule: Callable[[np.ndarray], Any], with_lots: bool = False
-    ) -> tuple[np.ndarray, Float[np.ndarray, "rows 1"], Screening]:
-        """What `rule` gives each row's treated arms, its lot or NaN, and what is wrong with it."""
-        table = as_table(X)
-        columns = [as_values(column) for column in self.encoder.match(table)]
-        chances, lots = np.empty((table.rows, len(self.arms))), np.full((table.rows, 1), np.nan)
-
-        def fill(start: int) -> Screening:
-            rows = slice(start, start + _CHUNK)
-            features, found = screen(self.encoder, [c[rows] for c in columns], len(chances[rows]))
-            chances[rows, 1:] = rule(features)
-            if with_lots and isinstance(self.rule, SoftRule):
-                lots[rows, 0] = self.rule.lots(features)
-            return found
-
-        parts = map_in_threads(fill, range(0, max(table.rows, 1), _CHUNK), table.rows)
-        return chances, lots, Screening.joined(list(parts))
-
     def _chances(self, X: Any, with_lots: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        chances, lots, found = self._apply(X, self.rule.chances, with_lots)
+        """Each row's chances, and its lot or NaN."""
+        rule = self.rule
+
+        def decide(features: np.ndarray) -> np.ndarray:
+            both = np.full((len(features), len(self.arms) + 1), np.nan)
+            both[:, 1:-1] = rule.chances(features)
+            if with_lots and isinstance(rule, SoftRule):
+                both[:, -1] = rule.lots(features)
+            return both
+
+        both, found = apply_to_rows(self.encoder, X, decide)
+        chances, lots = both[:, :-1].copy(), both[:, -1:]
         found.check(self.encoder)
         chances[found.unknown, 1:] = 0
         chances[:, 0] = (1 - chances[:, 1:].sum(axis=1)).clip(0)
@@ -129,3 +121,20 @@ class Policy:
                 stacklevel=3,
             )
         return chances, lots
+
+
+def apply_to_rows(
+    encoder: Encoder, X: Any, function: Callable[[np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, Screening]:
+    """A function of the features at each row, and what is wrong with the rows."""
+    table = as_table(X)
+    columns = [as_values(column) for column in encoder.match(table)]
+
+    def part(start: int) -> tuple[np.ndarray, Screening]:
+        count = min(_CHUNK, table.rows - start)
+        features, found = screen(encoder, [c[start : start + count] for c in columns], count)
+        return function(features), found
+
+    starts = range(0, max(table.rows, 1), _CHUNK)
+    values, found = zip(*map_in_threads(part, starts, table.rows), strict=True)
+    return np.concatenate(values), Screening.joined(found)

@@ -23,6 +23,11 @@ class Problem:
         """The gain, then the limited criteria in the order of `maxima`."""
         return {name: self.criteria[name] for name in (GAIN, *self.maxima)}
 
+    @property
+    def modelled(self) -> dict[str, Criterion]:
+        """Those of them that are effects on a response, over everyone."""
+        return {name: c for name, c in self.priced.items() if c.response and not c.within}
+
     def at(self, rows: np.ndarray) -> "Problem":
         """The problem for some of the study's rows."""
 

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from fwpolicy.policies.rules.tree import TreeRule
-from fwpolicy.report import headline, people, plots, summary, tables, wording
+from fwpolicy.report import headline, people, planning, plots, summary, tables, wording
 from fwpolicy.report.export import export
 from fwpolicy.report.records import ResultRecord
 from fwpolicy.study.thresholds import percent
@@ -49,7 +49,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(headline=headline, summary=summary, wording=wording)
-    environment.globals.update(people=people, tables=tables, percent=percent)
+    environment.globals.update(people=people, planning=planning, tables=tables, percent=percent)
     return environment
 
 

@@ -1,5 +1,6 @@
 """The plain records that are reported and saved. They hold no row of a study."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,11 @@ from fwpolicy.diagnostics.records import FitSummary
 from fwpolicy.inference.certificate import Limit
 from fwpolicy.inference.estimated import Estimated
 from fwpolicy.inference.measure import Estimate
+from fwpolicy.inference.planning import forecast, read_sizes
+from fwpolicy.policies.effects.model import EffectModel
+from fwpolicy.policies.effects.standing import Standing
 from fwpolicy.policies.policy import Policy
+from fwpolicy.policies.rules.logistic import LogisticRule
 from fwpolicy.problem.criteria import GAIN, TREATED
 
 
@@ -31,6 +36,8 @@ class ResultRecord(Estimated):
         caveat: why the limits are not certified, or None where they are.
         given_up: for a simplified policy, the gain that it loses against the full one.
         full_kind: for a simplified policy, the `kind` of the full one.
+        effect_model: each person's effects. A result in memory learns them when they are needed.
+        standing: where the policy ranks people, which is learned with them.
     """
 
     policy: Policy
@@ -46,6 +53,8 @@ class ResultRecord(Estimated):
     caveat: str | None = None
     given_up: Estimate | None = None
     full_kind: str | None = None
+    effect_model: EffectModel | None = None
+    standing: Standing | None = None
 
     @property
     def certified(self) -> bool:
@@ -88,3 +97,17 @@ class ResultRecord(Estimated):
         columns["certified"] = (index <= self.passed) & self.certified
         columns["chosen"] = index == self.chosen
         return pd.DataFrame(columns)
+
+    def plan(self, rows: int | Sequence[int] | None = None) -> pd.DataFrame:
+        """The share treated and the gain to expect from a new study with each number of `rows`.
+
+        It has this study's design, limits and way of ranking people. The bounds are one-sided, and
+        cover the policy that it would return. By default, sizes are a half to 16 times this.
+        """
+        if isinstance(self.policy.rule, LogisticRule):
+            raise ValueError("method='paper' keeps no margin, so more rows would not loosen it.")
+        sizes, own = read_sizes(rows, self.facts.rows), self.facts.rows
+        maxima = {name: limit.maximum for name, limit in self.limits.items()}
+        found = [forecast(self.path, maxima, self.confidence, size / own).ravel() for size in sizes]
+        names = [n + end for n in ("share_treated", GAIN) for end in ("", "_lower", "_upper")]
+        return pd.DataFrame(found, pd.Index(sizes, name="rows"), names).reset_index()

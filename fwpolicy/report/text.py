@@ -26,6 +26,14 @@ def table(
     return "\n".join(words.ljust(width) + "".join(f" {c:>9}" for c in row) for words, *row in rows)
 
 
+def aligned(rows: list[list[str]]) -> str:
+    """A table of text, with its first column to the left and the rest to the right."""
+    first, *rest = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join(
+        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], rest)]) for row in rows
+    )
+
+
 def bullets(sentences: Iterable[str]) -> str:
     return "\n".join(fill(s, WIDTH, initial_indent="- ", subsequent_indent="  ") for s in sentences)
 

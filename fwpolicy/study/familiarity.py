@@ -54,8 +54,8 @@ class Screening:
                     "about these people."
                 )
 
-    def describe(self, encoder: Encoder, fate: str) -> str:
-        """`fate` is what becomes of rare values."""
+    def describe(self, encoder: Encoder, fate: str, given: str = "control") -> str:
+        """`fate` is what becomes of rare values, and the `unknown` rows are `given` something."""
 
         def have(rows: np.ndarray) -> str:
             noun = "row" if len(rows) == 1 else "rows"
@@ -69,7 +69,7 @@ class Screening:
         sentences = [
             f"{have(self.far)} a value far outside the study's range, in {far_in}.",
             f"{have(self.blank)} no value in any column that the policy reads.",
-            "Such rows get control.",
+            f"Such rows get {given}.",
             f"{have(rare)} a category or a missing value that the study had too few of to learn "
             f"from, in {rare_in}. Those values {fate}.",
         ]

@@ -50,6 +50,8 @@ class Study:
     lower_is_better: bool
     names: dict[str, str] = field(default_factory=dict)
     """What the user's columns call the "treatment", the "outcome" and a lone "adverse" event."""
+    index: Any = None
+    """The row labels of X, if it is a pandas frame."""
 
     @property
     def rows(self) -> int:
@@ -68,6 +70,7 @@ class Study:
             features=self.features[rows],
             covariates=self.covariates[rows],
             arm=self.arm[rows],
+            index=None,
             responses={n: r.at(rows) for n, r in self.responses.items()},
             weights=self.weights[rows] / self.weights[rows].mean(),
             clusters=None
@@ -141,6 +144,7 @@ def read_study(
         propensity=None if propensity is None else read_propensity(propensity, arms, arm),
         lower_is_better=lower_is_better,
         names={role: own for role, given in roles.items() if (own := _name_of(given))},
+        index=X.index if isinstance(X, pd.DataFrame) else None,
     )
     _check_rows(study)
     return study

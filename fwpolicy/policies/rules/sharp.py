@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from fwpolicy.policies.rules.expansion import AtomExpansion
+from fwpolicy.policies.rules.support import Support, where_supported
 from fwpolicy.runtime.arrays import Rows, divide, namespace, needed, perhaps
 
 SMALLEST_TIE = 0.005
@@ -108,6 +109,8 @@ class SharpRule:
     contrasts: AtomExpansion = field(metadata={"saved_as": "surfaces"})
     ceiling: float
     cut: Cuts
+    support: Support | None = None
 
     def chances(self, features: np.ndarray) -> Float[np.ndarray, "rows treated_arms"]:
-        return find_switches(self.contrasts(features), self.ceiling).chances(self.cut)[0]
+        values = where_supported(self.support, features, self.contrasts(features), 0)
+        return find_switches(values, self.ceiling).chances(self.cut)[0]

@@ -7,6 +7,7 @@ from jaxtyping import Float
 from scipy.special import expit
 
 from fwpolicy.policies.rules.expansion import AtomExpansion
+from fwpolicy.policies.rules.support import Support, where_supported
 
 
 def chance(psi: np.ndarray, beta: np.ndarray | float) -> np.ndarray:
@@ -27,9 +28,10 @@ class SmoothRule:
     shares: Float[np.ndarray, " folds"]
     betas: Float[np.ndarray, " folds"]
     lambdas: Float[np.ndarray, " folds"]
+    support: Support | None = None
 
     def chances(self, features: np.ndarray) -> Float[np.ndarray, "rows 1"]:
         total = np.zeros((len(features), 1))
         for psi, share, beta in zip(self.psis, self.shares, self.betas, strict=True):
             total += share * chance(psi(features)[:, 0], beta)
-        return total.clip(0, 1)
+        return where_supported(self.support, features, total.clip(0, 1)[:, None], 0)[:, 0]

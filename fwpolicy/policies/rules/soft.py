@@ -7,6 +7,7 @@ from jaxtyping import Float, UInt64
 
 from fwpolicy.policies.rules.expansion import AtomExpansion
 from fwpolicy.policies.rules.ramp import mixed_ramps
+from fwpolicy.policies.rules.support import Support, where_supported
 from fwpolicy.study.fingerprint import row_keys
 
 
@@ -21,9 +22,11 @@ class SoftRule:
     shares: Float[np.ndarray, " 2"]
     seed: int
     ties: UInt64[np.ndarray, " ties"]
+    support: Support | None = None
 
     def chances(self, features: np.ndarray) -> Float[np.ndarray, "rows treated_arms"]:
-        return mixed_ramps(self.scores(features), self.shares).round(10)
+        scores = where_supported(self.support, features, self.scores(features), -1)
+        return mixed_ramps(scores, self.shares).round(10)
 
     def lots(self, features: np.ndarray) -> Float[np.ndarray, " rows"]:
         """A uniform number that the seed and a row's values fix, or NaN where rows tie in numbers.

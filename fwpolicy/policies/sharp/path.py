@@ -1,5 +1,6 @@
 """The path of sharp rules, from treating nobody to treating everyone who benefits."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,10 @@ from fwpolicy.policies.fold_contrasts import Contrasts
 from fwpolicy.policies.optimism import mean_distance
 from fwpolicy.policies.path import PolicyPath, policy_features
 from fwpolicy.policies.prices import CEILING, shadow_prices
-from fwpolicy.policies.rankings import Rankings, learn_rankings
-from fwpolicy.policies.rules.sharp import find_switches
+from fwpolicy.policies.rankings import Rankings
+from fwpolicy.policies.rules.sharp import SharpRule, find_switches
 from fwpolicy.policies.sharp.rays import SharpRays
+from fwpolicy.policies.support import rank_within_support, support_of
 from fwpolicy.problem.problem import Problem
 from fwpolicy.study.encoding import Encoder
 from fwpolicy.study.study import Study
@@ -27,7 +29,8 @@ def sharp_path(
 ) -> "SharpPath":
     """Project each fold's contrasts on the hull by Frank-Wolfe, and order rules by falling λ."""
     encoder, features = policy_features(study, policy_columns)
-    return SharpPath(study, encoder, learn_rankings(features, contrasts, confidence), problem)
+    rankings = rank_within_support(encoder, features, contrasts, confidence)
+    return SharpPath(study, encoder, rankings, problem)
 
 
 class SharpPath(SharpRays, PolicyPath):
@@ -41,6 +44,9 @@ class SharpPath(SharpRays, PolicyPath):
 
     def for_problem(self, problem: Problem) -> "SharpPath":
         return SharpPath(self.study, self.encoder, self.rankings, problem)
+
+    def rule(self, position: float) -> SharpRule:
+        return replace(super().rule(position), support=support_of(self.rankings))
 
     def choose(
         self, values: Float[np.ndarray, "rows criteria treated_arms"], position: float

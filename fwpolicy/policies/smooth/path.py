@@ -14,8 +14,10 @@ from fwpolicy.policies.design import MOST_ROWS
 from fwpolicy.policies.path import PolicyPath, policy_features
 from fwpolicy.policies.rules.expansion import AtomExpansion
 from fwpolicy.policies.rules.smooth import SmoothRule, chance
+from fwpolicy.policies.rules.support import Support, where_supported
 from fwpolicy.policies.smooth.grid import Curve, outcome_spans, read_grid, solve_grid
 from fwpolicy.policies.smooth.targeting import Targeting
+from fwpolicy.policies.support import find_support, within
 from fwpolicy.problem.problem import Problem
 from fwpolicy.study.encoding import Encoder
 from fwpolicy.study.study import Study
@@ -65,6 +67,7 @@ class _Solved:
     curves: list[list[Curve]]
     exact: bool
     confidence: float
+    support: Support | None
 
 
 def smooth_path(
@@ -84,12 +87,14 @@ def smooth_path(
     """
     lambdas, betas = read_grid(study, problem, lambdas, betas)
     encoder, features = policy_features(study, policy_columns)
+    if support := find_support(features, contrasts):
+        contrasts = within(contrasts, support(features))
     rows = contrasts.rows[:MOST_ROWS]
     targeted = None if targeting is None else Targeting(study, targeting, problem.priced, rows)
     spans = outcome_spans(study, contrasts)
     curves = solve_grid(features, contrasts, spans, lambdas, betas, targeted)
     exact = lambdas is not None
-    solved = _Solved(study, encoder, features, contrasts.fold, curves, exact, confidence)
+    solved = _Solved(study, encoder, features, contrasts.fold, curves, exact, confidence, support)
     return SmoothPath(solved, problem)
 
 
@@ -139,6 +144,7 @@ class SmoothPath(PolicyPath):
             for j, (psi, beta) in enumerate(by_fold):
                 own = self.solved.fold[rows] == j
                 chances[own] = chance(psi(self.solved.features[rows[own]]), beta)
+            chances = where_supported(self.solved.support, self.solved.features[rows], chances, 0)
             return chances.transpose(1, 0, 2), None
 
         return at
@@ -150,6 +156,7 @@ class SmoothPath(PolicyPath):
             self.shares,
             np.array([track.curve.beta for track in self.tracks]),
             np.concatenate([track.read(track.curve.lambdas, at) for track in self.tracks]),
+            self.solved.support,
         )
 
     def promises_gain(self, position: float) -> bool:

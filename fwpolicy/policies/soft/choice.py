@@ -14,11 +14,12 @@ from fwpolicy.policies.fold_contrasts import Contrasts
 from fwpolicy.policies.optimism import mean_distance
 from fwpolicy.policies.path import PolicyPath, policy_features
 from fwpolicy.policies.policy import Rule
-from fwpolicy.policies.rankings import Rankings, learn_rankings
+from fwpolicy.policies.rankings import Rankings
 from fwpolicy.policies.sharp.path import SharpPath
 from fwpolicy.policies.soft.path import SoftPath
 from fwpolicy.policies.soft.sample import WORTHWHILE, Sample
 from fwpolicy.policies.soft.ties import Ties, find_ties
+from fwpolicy.policies.support import rank_within_support
 from fwpolicy.problem.problem import Problem
 from fwpolicy.study.encoding import Encoder
 from fwpolicy.study.study import Study
@@ -43,10 +44,11 @@ def soft_path(
     Where the folds' soft rules disagree, `repeats` is asked for the contrasts of other splits.
     """
     encoder, features = policy_features(study, policy_columns)
-    rankings = [learn_rankings(features, contrasts, confidence)]
+    rank = partial(rank_within_support, encoder, features, confidence=confidence)
+    rankings = [rank(contrasts)]
     splits = _Splits(study, encoder, rankings, confidence, seed)
     if problem.maxima and splits.disagree():
-        others = [learn_rankings(features, each, confidence) for each in repeats()]
+        others = [rank(each, first=rankings[0]) for each in repeats()]
         splits = replace(splits, rankings=rankings + others)
     return ChosenPath(splits, problem)
 
@@ -128,6 +130,10 @@ class ChosenPath(PolicyPath):
 
     def for_problem(self, problem: Problem) -> "ChosenPath":
         return ChosenPath(self.splits, problem)
+
+    @property
+    def contrasts(self) -> list[Contrasts]:
+        return [each.contrasts for each in self.splits.rankings if each.contrasts]
 
     @property
     def positions(self) -> np.ndarray:

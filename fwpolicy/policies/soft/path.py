@@ -9,6 +9,7 @@ from fwpolicy.policies.rules.soft import SoftRule
 from fwpolicy.policies.soft.members import SoftMembers
 from fwpolicy.policies.soft.sample import Shrinking
 from fwpolicy.policies.soft.ties import Ties
+from fwpolicy.policies.support import support_of
 from fwpolicy.study.encoding import Encoder
 from fwpolicy.study.study import Study
 
@@ -23,7 +24,8 @@ class SoftPath(SoftMembers, PolicyPath):
         self.study, self.encoder, self.ties, self.seed = study, encoder, ties, seed
 
     def rule(self, position: float) -> SoftRule:
-        return SoftRule(*self.scores(position), self.seed, self.ties.keys)
+        support = support_of(self.splits[0])
+        return SoftRule(*self.scores(position), self.seed, self.ties.keys, support)
 
     def prices(self, position: float) -> Float[np.ndarray, " limits"]:
         return self.mixture(position)[0] @ self.ramps.prices[0]

@@ -1,0 +1,1 @@
+"""Each person's estimated benefit and harms, and where a rule ranks them."""
