@@ -16,9 +16,12 @@ _SAMPLE = 1_000
 
 
 @needs_jax
-def cosine_basis(features: Float[ArrayLike, "n d"], degree: int = 3) -> Float[Array, "n p"]:
+def cosine_basis(
+    features: Float[ArrayLike, "n d"], degree: int = 3, pairs: bool = True
+) -> Float[Array, "n p"]:
     """An intercept, then cos(πx) of every feature, then cos(2πx), and so on up to `degree`.
 
+    With `pairs`, the products of two features' cos(πx) follow, in the order of `triu_indices`.
     A feature that is not a number counts as the median, 0.5.
     """
     first = jnp.cos(jnp.pi * jnp.clip(jnp.nan_to_num(jnp.asarray(features, float), nan=0.5), 0, 1))
@@ -27,7 +30,9 @@ def cosine_basis(features: Float[ArrayLike, "n d"], degree: int = 3) -> Float[Ar
     waves = [jnp.ones_like(first), first]
     while len(waves) <= degree:
         waves.append(2 * first * waves[-1] - waves[-2])
-    return jnp.concatenate([jnp.ones((1, first.shape[1])), *waves[1 : degree + 1]]).T
+    left, right = np.triu_indices(len(first) if pairs and degree else 0, 1)
+    products = [first[left] * first[right]] if len(left) else []
+    return jnp.concatenate([jnp.ones((1, first.shape[1])), *waves[1 : degree + 1], *products]).T
 
 
 def keep_order(X: Numbers) -> Numbers:

@@ -19,7 +19,6 @@ from fwpolicy.correction.evidence import (
 )
 from fwpolicy.correction.fluctuation import fluctuate
 from fwpolicy.correction.selection import select
-from fwpolicy.frank_wolfe.rows import inner
 from fwpolicy.runtime.forks import needs_jax
 
 
@@ -92,20 +91,22 @@ def sieve(
     if groups is None:
         groups = _deal(jnp.asarray(treated, bool), weights > 0)
 
-    basis = cosine_basis(features, degree)
+    basis = cosine_basis(features, degree, pairs=False)
+    paired = jnp.shape(features)[1] if degree else 0
     rate = jnp.sum(direction**2 * slope(interior(means, bounded), bounded), axis=1)
-    columns = select(
+    columns, values = select(
         basis,
         gather(treated, response, means, inverse_chance, weights, direction, bounded),
+        paired=paired,
         weights=weights,
         response_rate=jnp.where(weights > 0, rate, 0.0),
         groups=jnp.asarray(groups) % n_groups,
         n_groups=n_groups,
-        max_size=min(size or max_size, basis.shape[1]),
+        max_size=min(size or max_size, basis.shape[1] + paired * (paired - 1) // 2),
         validate=size is None,
     )
     moved = fluctuate(
-        inner(jax.nn.one_hot(columns, basis.shape[1], dtype=basis.dtype), basis).T,
+        values,
         treated,
         response,
         means,

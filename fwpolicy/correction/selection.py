@@ -8,13 +8,16 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Int
 
 from fwpolicy.correction.evidence import Evidence, ratio, slope
-from fwpolicy.frank_wolfe.rows import matmul
+from fwpolicy.correction.pairs import screen_pairs
+from fwpolicy.frank_wolfe.rows import inner, matmul
 
-# Roughly the most often that noise alone may grow the sieve; see `_margin`.
-_FALSE_ALARMS = 0.05
+# A larger sieve must beat the intercept by this many standard errors of the loss, and as many
+# again of each step on the way there.
+_MARGIN = 0.5
 # The search ends after this many columns in a row have failed to lower the loss.
 _PATIENCE = 4
 # A column with less than this share of the intercept's variance left adds nothing new.
@@ -39,22 +42,26 @@ class _Search(NamedTuple):
     change: Float[Array, " n"]  # each row's out-of-fold change of the contrast
     baseline: Float[Array, " n"]  # the same, from the intercept alone
     losses: Float[Array, " k"]  # by size, less the intercept's
-    errors: Float[Array, " k"]  # their standard errors
+    errors: Float[
+        Array, "k 2"
+    ]  # their standard errors, and those of each step from the size before
 
 
 def select(
     basis: Float[Array, "n p"],
     evidence: Evidence,
     *,
+    paired: int,
     weights: Float[Array, " n"],
     response_rate: Float[Array, " n"],
     groups: Int[Array, " n"],
     n_groups: int,
     max_size: int,
     validate: bool,
-) -> Int[Array, " max_size"]:
-    """Return the chosen columns' indices, the intercept first, padded with −1.
+) -> tuple[Int[Array, " max_size"], Float[Array, "n max_size"]]:
+    """Return the chosen columns' indices, the intercept first, padded with −1, and their values.
 
+    The products of the `paired` columns after the intercept may enter too, numbered after the rest.
     `response_rate` is how fast a row's contrast moves with the fluctuation. Without `validate`,
     the selection runs on to `max_size`.
     """
@@ -64,13 +71,21 @@ def select(
     trains = groups != jnp.arange(n_groups + 1)[:, None]
     total = jnp.sum(trains * curvature, axis=1, keepdims=True)
     shares = ratio(trains * curvature, total)
+    pulls, places = ratio(trains * pull, total), jnp.arange(basis.shape[1])
+    allowed = jnp.ones((n_groups + 1, basis.shape[1]), bool)
+    if paired > 1:
+        products, pairs = screen_pairs(basis[:, 1 : 1 + paired], shares, pulls)
+        # An inner fold may use only what it found itself, or its held-out loss would flatter it.
+        own = np.eye(n_groups + 1, dtype=bool).repeat(len(pairs) // (n_groups + 1), axis=1)
+        basis, allowed = jnp.hstack([basis, products]), jnp.hstack([allowed, own])
+        places = jnp.append(places, len(places) + pairs)
     empty = jnp.zeros((n_groups + 1, max_size, basis.shape[1]))
     fits = _Fit(
         chosen=jnp.full(empty.shape[:2], -1),
         factor=empty,
         orthonormal=empty,
-        variance=matmul(shares, basis**2),
-        score=ratio(matmul(trains * pull, basis), total),
+        variance=allowed * matmul(shares, basis**2),
+        score=matmul(pulls, basis),
     )
     rows, sizes = jnp.zeros_like(pull), jnp.full(max_size, jnp.inf)
 
@@ -80,35 +95,30 @@ def select(
         change = now.change + response_rate * held_out
         baseline = jnp.where(now.size == 0, change, now.baseline)
         # The doubly robust loss of a change δ is δ² − 2δ · inverse chance · direction · residual.
-        loss = (change - baseline) * (change + baseline - 2 * ratio(pull, weights))
-        centred = loss - ratio(jnp.sum(weights * loss), weights.sum())
+        before = jnp.stack([baseline, jnp.where(now.size == 0, change, now.change)])
+        loss = (change - before) * (change + before - 2 * ratio(pull, weights))
+        total = jnp.sum(weights * loss, axis=1)
+        centred = loss - ratio(total, weights.sum())[:, None]
         return _Search(
             now.size + 1,
             fits,
             change,
             baseline,
-            _put(now.losses, now.size, jnp.sum(weights * loss)),
-            _put(now.errors, now.size, jnp.sqrt(jnp.sum(weights * centred**2))),
+            _put(now.losses, now.size, total[0]),
+            _put(now.errors, now.size, jnp.sqrt(jnp.sum(weights * centred**2, axis=1))),
         )
 
     def promising(now: _Search) -> Array:
         stalled = now.size > jnp.argmin(now.losses) + _PATIENCE
         return (now.size < max_size) & ~(stalled & validate)
 
-    start = _Search(jnp.zeros((), int), fits, rows, rows, sizes, sizes)
+    start = _Search(jnp.zeros((), int), fits, rows, rows, sizes, jnp.zeros((max_size, 2)))
     end = jax.lax.while_loop(promising, grow, start)
-    margin = _margin(end.size + jnp.sum(end.fits.variance[-1] > _COLLINEAR))
-    last = jnp.argmin(end.losses + margin * end.errors) if validate else max_size
-    return jnp.where(jnp.arange(max_size) <= last, end.fits.chosen[-1], -1)
-
-
-def _margin(candidates: Int[Array, ""]) -> Float[Array, ""]:
-    """By how many standard errors of the loss a larger sieve must beat the intercept.
-
-    The best of many noise columns looks good in every fold. A column with the z-score z lowers
-    the loss by z / 2 standard errors, and the largest z of noise rarely passes this root.
-    """
-    return jnp.sqrt(2 * jnp.log(candidates / _FALSE_ALARMS)) / 2
+    margins = _MARGIN * (end.errors[:, 0] + jnp.cumsum(end.errors[:, 1]))
+    last = jnp.argmin(end.losses + margins) if validate else max_size
+    chosen = jnp.where(jnp.arange(max_size) <= last, end.fits.chosen[-1], -1)
+    values = inner(jax.nn.one_hot(chosen, basis.shape[1], dtype=basis.dtype), basis).T
+    return jnp.where(chosen >= 0, places[chosen], -1), values
 
 
 def _add_column(

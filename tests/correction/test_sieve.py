@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import jax
 import numpy as np
 import pytest
@@ -22,9 +24,9 @@ def wrong(study, inverse_chance, arm_averages):
 
 
 def cosines(features):
-    return np.hstack(
-        [np.ones((len(features), 1)), *(np.cos(k * np.pi * features) for k in (1, 2, 3))]
-    )
+    waves = [np.cos(k * np.pi * features) for k in (1, 2, 3)]
+    pairs = [first * second for first, second in combinations(waves[0].T, 2)]
+    return np.column_stack([np.ones(len(features)), *waves, *pairs])
 
 
 def scores(given, means):
@@ -34,7 +36,7 @@ def scores(given, means):
     return np.where(treated, 1, -1) * given["inverse_chance"] * residual
 
 
-def test_basis_is_the_additive_cosine_basis(study):
+def test_basis_is_the_cosines_and_their_pairs(study):
     np.testing.assert_allclose(cosine_basis(study.X), cosines(study.X), atol=5e-6)
 
 
@@ -60,10 +62,12 @@ def test_fixed_size_is_forward_selection_and_skips_what_is_collinear(wrong):
         theta = np.linalg.lstsq(design, response, rcond=1e-8)[0]
         return basis[:, columns] @ theta, np.sum((response - design @ theta) ** 2)
 
-    assert corrected.size == 1 + 2 + 3
-    best_second = min(regress([0, column])[1] for column in range(19))
+    chosen, rank = np.asarray(corrected.columns[: corrected.size]), np.linalg.matrix_rank
+    with_additive = basis[:, [*chosen, *range(19)]]
+    assert 1 + 2 + 3 < len(chosen) == rank(basis[:, chosen], 1e-6) == rank(with_additive, 1e-6)
+    best_second = min(regress([0, column])[1] for column in range(basis.shape[1]))
     assert regress(np.asarray(corrected.columns[:2]))[1] == pytest.approx(best_second, rel=1e-9)
-    expected = wrong["means"] + np.outer(regress(np.arange(19))[0], [-1, 1])
+    expected = wrong["means"] + np.outer(regress(chosen)[0], [-1, 1])
     np.testing.assert_allclose(corrected.means, expected, atol=1e-4)
 
 
@@ -117,6 +121,19 @@ def test_batched_flags_and_folds_match_separate_calls(wrong):
 
     for batched, *lane in zip(jax.jit(jax.vmap(one))(weights, flags), weights, flags, strict=True):
         np.testing.assert_allclose(batched, one(lane[0], bool(lane[1])), atol=1e-5)
+
+
+def test_an_interaction_that_the_models_miss_is_picked():
+    rng, n, left = np.random.default_rng(0), 2000, []
+    for _ in range(5):
+        x, treated = rng.random((n, 7)), rng.random(n) < 0.5
+        effect = 5 * (x[:, 2] - 0.5) * (x[:, 5] - 0.5)
+        response = rng.normal((treated - 0.5) * effect)
+        found = sieve(x, treated, response, np.zeros((n, 2)), np.full(n, 2.0), bounded=False)
+        wanted = np.cos(np.pi * x[:, 2]) * np.cos(np.pi * x[:, 5])
+        np.testing.assert_allclose(cosines(x)[:, found.columns[1]], wanted)
+        left.append(np.mean((found.contrast - effect) ** 2) / effect.var())
+    assert np.mean(left) < 0.2
 
 
 def test_true_models_are_left_almost_alone_among_many_noise_columns():
