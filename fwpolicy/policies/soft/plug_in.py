@@ -14,6 +14,7 @@ from fwpolicy.runtime.arrays import divide, namespace
 _MARGINS_BELOW = (2.5, 1.0)
 _PARTS_OF_LIMIT = (0.3, 0.55, 0.8, 1.0)
 _PARTS_OF_REST = (0.08, 0.25, 0.5, 0.75)
+_NEARLY = 0.97
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ class PlugIn:
         """Budgets that rise through the limits, to those of the unconstrained rule.
 
         The models may understate a harm, so the budgets start low enough to bind, and go below 0
-        for a treatment that can protect.
+        for a treatment that can protect. They may overstate it too, so a known cost waits just
+        under its limit while the harm's budget rises.
         """
         xp, margins = namespace(self.values), self.margins[:, None]
         most = self.unconstrained()
@@ -92,6 +94,9 @@ class PlugIn:
         budgets = [_PARTS_OF_LIMIT[0] * start - count * margins for count in _MARGINS_BELOW]
         budgets += [part * start for part in _PARTS_OF_LIMIT]
         budgets += [start + part * (xp.maximum(most, 2 * start) - start) for part in _PARTS_OF_REST]
+        known = self.charged[:, None, 1:] == 0
+        waiting = xp.where(known & ~known.all(axis=-1, keepdims=True), _NEARLY * maxima, np.inf)
+        budgets[:-1] = [xp.minimum(budget, waiting) for budget in budgets[:-1]]
         ample = abs(self.values[:, 1:]).max(axis=(2, 3))[:, None] + 2 * margins
         return xp.concatenate([*budgets, ample], axis=1).clip(None, ample)
 
