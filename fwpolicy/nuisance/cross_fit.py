@@ -16,6 +16,7 @@ from fwpolicy.nuisance.follow_up.means import fit_means
 from fwpolicy.nuisance.user_learner import PROPENSITY, UserLearner
 from fwpolicy.runtime.threads import ONE_BLAS_THREAD
 from fwpolicy.study.response import Response
+from fwpolicy.study.scales import find_scales
 from fwpolicy.study.study import OUTCOME, Study
 
 
@@ -62,10 +63,8 @@ def cross_fit(
     announce: Callable[[str], None] = lambda stage: None,
 ) -> Nuisances:
     """Estimate the nuisances. `predictions` stand in for the models of the responses they name."""
-    fitter, default = (
-        Fitter(study, fold),
-        DefaultLearner(study.features, study.encoder.sources, seed),
-    )
+    fitter, scales = Fitter(study, fold), find_scales(study.encoder, study.features)
+    default = DefaultLearner(study.features, study.encoder.sources, seed, scales)
     own: dict[str, Learner] = {
         name: UserLearner(
             estimator, study.features, name == OUTCOME and study.lower_is_better, seed

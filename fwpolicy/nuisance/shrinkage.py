@@ -6,7 +6,7 @@ A coefficient's evidence is its score and its information, given all the other c
 import numpy as np
 from jaxtyping import Float
 
-from fwpolicy.nuisance.terms import BOX, CUBIC, LEVELS, LINEAR, PRODUCT, QUADRATIC
+from fwpolicy.nuisance.terms import CUBIC, GROWN, LEVELS, LINEAR, PRODUCT, QUADRATIC
 
 _SLABS = np.array([0.0, 0.05, 0.15, 0.45, 1.3]) ** 2
 _SLAB_SHARES = np.array([0.15, 0.4, 0.35, 0.1])
@@ -16,7 +16,7 @@ _INCLUSION = {
     QUADRATIC: (0.08, 0.025),
     CUBIC: (0.03, 0.01),
     PRODUCT: (0.02, 0.006),
-    BOX: (0.4, 0.3),
+    GROWN: (0.1, 0.05),
     LEVELS: (0.5, 0.3),
 }
 _STRENGTH = 1.5

@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Float, Int
 
-LINEAR, QUADRATIC, CUBIC, PRODUCT, BOX, LEVELS = range(6)
+from fwpolicy.study.scales import NO_SCALES, Scales
+
+LINEAR, QUADRATIC, CUBIC, PRODUCT, GROWN, LEVELS = range(6)
 _MANY_LEVELS = 5
 
 
 @dataclass(frozen=True)
 class Terms:
-    """Terms of one feature each, the linear ones first, and the features in bins.
+    """Terms of one feature each, the linear ones first.
 
     A term's `kind` says which terms share a prior. Each category with many levels has a kind of
     its own from LEVELS on, which makes its levels a random effect.
@@ -20,16 +22,30 @@ class Terms:
     values: Float[np.ndarray, "rows terms"]
     feature: Int[np.ndarray, " terms"]
     kind: Int[np.ndarray, " terms"]
-    bins: Int[np.ndarray, "rows features"]
 
     def take(self, rows: np.ndarray) -> "Terms":
-        return replace(self, values=self.values[rows], bins=self.bins[rows])
+        """In column order, since every Newton step picks out some of the columns."""
+        return replace(self, values=np.asfortranarray(self.values[rows]))
+
+    def joined(self, grown: Float[np.ndarray, "products rows"]) -> "Terms":
+        """With the values of some products after the others."""
+        return Terms(
+            np.vstack([self.values.T, grown], dtype=np.float32).T,
+            np.append(self.feature, np.full(len(grown), -1)),
+            np.append(self.kind, np.full(len(grown), GROWN)),
+        )
 
 
-def expand(features: Float[np.ndarray, "rows features"], sources: np.ndarray) -> Terms:
-    """Orthogonal polynomials up to the cubic. They depend on the covariates alone."""
+def expand(
+    features: Float[np.ndarray, "rows features"], sources: np.ndarray, scales: Scales = NO_SCALES
+) -> Terms:
+    """Orthogonal polynomials up to the cubic, in the ranks or on the raw `scales` given.
+
+    They depend on the covariates alone.
+    """
     widths = np.bincount(sources)[sources]
-    centred = features - features.mean(axis=0, dtype=np.float64).astype(np.float32)
+    centred = scales.in_place_of_ranks(features)
+    centred -= centred.mean(axis=0, dtype=np.float64).astype(np.float32)
     spread = centred.std(axis=0)
     # A rare indicator keeps a small variance, so that the prior is on the size of its effect.
     blocks = [centred / np.maximum(spread, 0.28)]
@@ -50,8 +66,7 @@ def expand(features: Float[np.ndarray, "rows features"], sources: np.ndarray) ->
         blocks.append(lower[-1][:, real])
         feature.append(curved[real])
         kind.append(np.full(real.sum(), degree))
-    bins = np.rint(features * (99 if len(features) < 10_000 else 249)).astype(np.uint8)
-    return Terms(np.hstack(blocks), np.concatenate(feature), np.concatenate(kind), bins)
+    return Terms(np.hstack(blocks), np.concatenate(feature), np.concatenate(kind))
 
 
 def arm_blocks(arms: int) -> Float[np.ndarray, "arms blocks"]:

@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Float
 
 SMALLEST_GROUP = 5
-_RANK_STEPS = 256
+RANK_STEPS = 256
 
 
 def is_small(count: np.ndarray | float) -> np.ndarray:
@@ -32,7 +32,7 @@ def rounded_shares(
 
 def rounded_ranks(ranks: np.ndarray | float) -> np.ndarray:
     """Exact fractions would tell how many people had a value."""
-    return np.asarray(np.round(np.multiply(ranks, _RANK_STEPS)) / _RANK_STEPS)
+    return np.asarray(np.round(np.multiply(ranks, RANK_STEPS)) / RANK_STEPS)
 
 
 def quantile_knots(

@@ -1,0 +1,1 @@
+"""A stepwise search for steps, curves and their products, of any order."""
