@@ -32,6 +32,7 @@ from fwpolicy.report.records import ResultRecord
 from fwpolicy.study.encoding import Category, Encoder, Number
 from fwpolicy.study.extent import Extent
 from fwpolicy.study.fingerprint import Fingerprint
+from fwpolicy.study.scales import Scales
 
 FORMAT = 3
 _RECORDS: dict[str, type] = {
@@ -53,6 +54,7 @@ _RECORDS: dict[str, type] = {
     "Question": Question,
     "Result": ResultRecord,
     "Risk": Risk,
+    "Scales": Scales,
     "SharpRule": SharpRule,
     "SmoothRule": SmoothRule,
     "SoftRule": SoftRule,

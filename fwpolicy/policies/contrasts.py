@@ -9,7 +9,9 @@ from fwpolicy.nuisance.cross_fit import Nuisances
 from fwpolicy.nuisance.scoring import observe
 from fwpolicy.policies.fold_contrasts import Contrasts, contrasts_by_fold
 from fwpolicy.policies.fold_sieve import MOST_SIEVE_ROWS
+from fwpolicy.policies.stacking import stack_hull
 from fwpolicy.problem.problem import Problem
+from fwpolicy.study.scales import find_scales
 from fwpolicy.study.study import Study
 
 
@@ -19,18 +21,26 @@ def correct_contrasts(
     problem: Problem,
     *,
     sieve: bool = True,
+    hull: bool | None = None,
     seed: int | np.random.Generator = 0,
 ) -> Contrasts:
     """Each fold's contrasts, corrected by the EP-learner's `sieve` or left as the plug-in.
 
+    The `hull` is first stacked with each model, by default wherever the sieve runs.
     Where an arm has no support, every criterion but the gain is charged its worst case.
     """
     rng = seed if isinstance(seed, np.random.Generator) else np.random.default_rng([seed, 1])
+    means = dict(nuisances.means)
+    if sieve if hull is None else hull:
+        scales = find_scales(study.encoder, study.features)
+        for name in {c.response for c in problem.priced.values() if c.response is not None}:
+            seen = observe(study, nuisances, name, nuisances.held_out(name))
+            means[name] = stack_hull(study.features, scales, nuisances.fold, seen, means[name])
     contrasts = contrasts_by_fold(
         study.features,
         nuisances.fold,
         study.weights,
-        nuisances.means,
+        means,
         partial(observe, study, nuisances),
         problem,
         rows=rng.permutation(study.rows)[:MOST_SIEVE_ROWS],

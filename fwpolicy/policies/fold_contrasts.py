@@ -35,9 +35,8 @@ class Contrasts:
     """The least among the responses that a limit reads, if any. At 0 the worst case is charged."""
 
     def uncharged(self) -> "Contrasts":
-        """The best estimates alone, with no worst case and nothing to add for the margin."""
-        plain = {"values": self.values - self.surcharges, "variances": 0 * self.variances}
-        return replace(self, **plain, surcharges=0.0, propensity=None)
+        """The best estimates, with no worst case. At a confidence of 0.5 they pay no margin."""
+        return replace(self, values=self.values - self.surcharges, surcharges=0.0, propensity=None)
 
     def with_margin(self, rows: int, confidence: float) -> tuple[np.ndarray, np.ndarray]:
         """The values with each row's share of the margin added to its harms, and the reserves.

@@ -19,6 +19,7 @@ from fwpolicy.problem.problem import Problem
 from fwpolicy.runtime.arrays import namespace, needed, surely, to_host
 
 _SPREAD = 0.1
+_FEWEST_ROWS, _ROWS_EACH = 4096, 48
 
 
 def project(
@@ -37,8 +38,9 @@ def project(
     lanes = np.arange(1) if surely(~spread.any()) else needed(spread.any(axis=0))
     targets = (centred * _SPREAD / xp.where(spread > 0, spread, np.inf)[:, None])[..., lanes]
 
-    design = Design(features[:MOST_ROWS])
-    solved = _project(design.matrix, targets[:, :MOST_ROWS], weights[:, :MOST_ROWS])
+    most = rows_to_project(features.shape[1])
+    design = Design(features[:most])
+    solved = _project(design.matrix, targets[:, :most], weights[:, :most])
     thetas = to_host(solved.thetas, flat).reshape(folds, -1, design.matrix.shape[1])
     # Each lane's atoms count towards its own contrast alone.
     picks = np.eye(flat.shape[-1])[lanes, None] * spread[:, None, None] / _SPREAD
@@ -49,6 +51,11 @@ def project(
     ]
 
 
+def rows_to_project(features: int) -> int:
+    """Predictions hold no noise, so a few dozen rows for each feature are enough."""
+    return min(frank_wolfe.padded_size(max(_ROWS_EACH * features, _FEWEST_ROWS)), MOST_ROWS)
+
+
 def lower_projection(
     rows: int, features: int, folds: int, problem: Problem, treated_arms: int
 ) -> jax.stages.Lowered:
@@ -57,7 +64,9 @@ def lower_projection(
         treated_arms if each.response else int((np.ptp(np.atleast_2d(each.offset), 0) > 0).sum())
         for each in problem.priced.values()
     )
-    return _project.lower(rows=min(rows, MOST_ROWS), columns=1 + features, folds=folds, lanes=lanes)
+    return _project.lower(
+        rows=min(rows, rows_to_project(features)), columns=1 + features, folds=folds, lanes=lanes
+    )
 
 
 @Padded

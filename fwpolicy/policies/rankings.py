@@ -5,13 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Float, Int
 
+from fwpolicy.policies.distillation import distil
 from fwpolicy.policies.fold_contrasts import Contrasts
 from fwpolicy.policies.projection import project
 from fwpolicy.policies.rules.expansion import AtomExpansion
 from fwpolicy.runtime.arrays import Rows, floored, namespace, threaded_rows
 from fwpolicy.runtime.threads import map_in_threads
+from fwpolicy.study.encoding import Encoder
+from fwpolicy.study.scales import find_scales
 
 _LEAST_KEPT = 0.2
+_SAMPLE = 2048
 
 
 @dataclass(frozen=True)
@@ -49,11 +53,22 @@ class Rankings:
         return replace(self, functions=functions, values=values)
 
 
-def learn_rankings(features: np.ndarray, contrasts: Contrasts, confidence: float) -> Rankings:
-    """Project each fold's contrasts on the hull by Frank-Wolfe."""
+def learn_rankings(
+    features: np.ndarray, contrasts: Contrasts, confidence: float, encoder: Encoder | None = None
+) -> Rankings:
+    """Project each fold's contrasts on the hull by Frank-Wolfe.
+
+    Given the features' `encoder`, raw values are read too, and products mend what the atoms lose.
+    """
     charged, reserves = contrasts.with_margin(len(features), confidence)
-    functions = project(features[contrasts.rows], charged, contrasts.weights)
-    values = map_in_threads(lambda each: each(features), functions, threaded_rows(features))
+    inputs, data = features, (features[contrasts.rows], charged, contrasts.weights)
+    if encoder is None:
+        functions = project(*data)
+    else:
+        scales = find_scales(encoder, features)
+        errors = np.median(contrasts.variances[0, :_SAMPLE], axis=0) / len(features)
+        inputs, functions = scales(features), distil(*data, scales, errors)
+    values = map_in_threads(lambda each: each.of_inputs(inputs), functions, threaded_rows(inputs))
     return Rankings(
         contrasts.fold, functions, namespace(features).stack(values), reserves, contrasts
     )

@@ -59,7 +59,7 @@ def rank_within_support(
     first: Rankings | None = None,
 ) -> Rankings:
     """Rankings that give no arm outside its support. Later splits share that of the `first`."""
-    learn = partial(learn_rankings, features, confidence=confidence)
+    learn = partial(learn_rankings, features, confidence=confidence, encoder=encoder)
     support = support_of(first) if first else find_support(features, contrasts)
     if support is None:
         return learn(contrasts)

@@ -35,7 +35,7 @@ def learn_effects(
     encoder, features = policy_features(study, columns)
     modelled = problem.modelled
     outputs = np.array([list(problem.priced).index(name) for name in modelled])
-    # With no variance to charge for, the confidence makes no difference.
+    # At a confidence of one half there is no margin to charge for.
     learned = [rank_within_support(encoder, features, each.uncharged(), 0.5) for each in splits]
 
     propensity = np.min(list(nuisances.propensity.values()), axis=0)
