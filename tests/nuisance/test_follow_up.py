@@ -51,7 +51,8 @@ def test_an_arms_mean_is_its_aalen_johansen_risk_and_its_restricted_mean(
     means = sign * pseudo_values(fw.mean_time(time, status, up_to=10, event=[1, 2]), *options)
     for rows in arm == np.arange(3)[:, None]:
         repeated = np.repeat(np.flatnonzero(rows), weights[rows])
-        curve = CumIncidenceRight(time[repeated], status[repeated])
+        with np.errstate(all="ignore"):  # Its standard error divides by 0 at the last time.
+            curve = CumIncidenceRight(time[repeated], status[repeated])
         risk = curve.cinc[0][curve.times <= 10][-1]
         assert np.average(risks, weights=weights * rows) == pytest.approx(risk, abs=tolerance)
         free = SurvfuncRight(time[repeated], status[repeated] > 0)
@@ -119,7 +120,7 @@ def test_with_no_event_the_bound_is_the_rule_of_three_among_those_followed():
     time = np.where(np.arange(2000) < 400, 1, rng.random(2000))
     found = effect(X, arm, fw.risk(time, np.zeros(2000), by=1)).gain
     assert found.estimate == pytest.approx(0, abs=1e-9)
-    assert 3 / 200 < found.upper < 4.5 / 200
+    assert found.upper == pytest.approx(1 - 0.05 ** (1 / 200), rel=0.02)
 
 
 def test_a_site_that_closed_early_is_charged_its_worst_case():
