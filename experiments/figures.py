@@ -15,7 +15,7 @@ def main() -> None:
     workers = [f"--workers={given.workers}"]
     studies = {"poster": [], "no_harm": workers}
     if not given.quick:
-        studies |= dict.fromkeys(("guarantee", "real_studies", "doses"), workers)
+        studies |= dict.fromkeys(("guarantee", "real_studies", "doses", "censoring"), workers)
     for name, options in studies.items():
         options = [*options, f"--out={given.out}", *["--quick"] * given.quick]
         subprocess.run([sys.executable, "-m", f"experiments.{name}", *options], check=True)

@@ -109,6 +109,7 @@ def start_ratios(found: dict[Case, Timing]) -> list[tuple[str, str]]:
 def call_ratios(found: dict[Case, Timing]) -> list[tuple[str, str]]:
     pairs = [(("EconML", rows, 20), ("fit", rows, 20)) for rows in (_SMALL, _LARGE)]
     pairs += [((_PREDICTS[1], rows, 20), (_PREDICTS[0], rows, 20)) for rows in (1, _HUGE)]
+    pairs += [(("fit, censored", rows, 20), ("fit", rows, 20)) for rows in (_SMALL, _LARGE)]
     pairs += [(("fit", _HUGE, 20), ("fit", _LARGE, 20))]
     return [
         (

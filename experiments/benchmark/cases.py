@@ -8,6 +8,7 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -46,6 +47,18 @@ def roles(study: Any) -> dict[str, Any]:
 
 def fit(study: Any, **options: Any) -> Call:
     return lambda: fw.fit(study.X, **roles(study), max_harm=0.05, control=study.control, **options)
+
+
+def fit_censored(study: Any, folder: Path) -> Call:
+    """The same events, at random times up to 1. Censoring follows a covariate and the arm."""
+    rng, rows = np.random.default_rng(0), len(study.X)
+    leaves = rng.exponential(2 * np.exp((1 + study.treatment) * (0.5 - study.X[:, 3])))
+    timed = {}
+    for name, rival in ("outcome", np.inf), ("adverse", rng.exponential(4, rows)):
+        happens = getattr(study, name) == 1
+        end = np.where(happens, rng.random(rows), rival)
+        timed[name] = fw.risk(np.minimum(end, leaves), (end <= leaves) * (2 - happens), by=1)
+    return fit(replace(study, **timed), lower_is_better=False)
 
 
 def solve(study: Any, folder: Path) -> Call:
@@ -97,6 +110,7 @@ CASES: dict[str, Callable[[Any, Path], Call]] = {
     "solve, 40 points": solve,
     "correct (sieve)": sieve,
     "fit": lambda study, _: fit(study),
+    "fit, censored": fit_censored,
     "EconML": econml,
     "fit, smooth": lambda study, _: fit(study, rule="smooth"),
     "fit, smooth with targeting": lambda study, _: fit(

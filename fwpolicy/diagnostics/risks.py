@@ -10,6 +10,7 @@ from fwpolicy.nuisance.cross_fit import Nuisances
 from fwpolicy.nuisance.scoring import observe
 from fwpolicy.study.disclosure import is_small
 from fwpolicy.study.study import OUTCOME, Study
+from fwpolicy.study.times.censored import CensoredResponse
 
 
 def measure_risks(
@@ -32,6 +33,11 @@ def _risk(
     means = means.clip(0, 1) if response.bounded else means
     reversed_ = name == OUTCOME and study.lower_is_better
     if name == OUTCOME and not study.binary_outcome:
+        if (
+            isinstance(response, CensoredResponse)
+            and is_small(response.count_events(study.arm)).any()
+        ):
+            return Risk(means=(), events=())
         means = (response.origin + response.unit * means) * (-1 if reversed_ else 1)
         return Risk(tuple(means.tolist()), events=())
 

@@ -89,13 +89,16 @@ def test_a_saved_result_reports_the_curves_and_nobodys_time(tmp_path):
             assert not np.isin(counts, [1, 2, 3, 4]).any()
 
 
-def test_a_curve_of_a_few_events_is_withheld():
-    X, arm, _, (time, status) = trial()
+def test_curves_and_means_of_a_few_events_are_withheld():
+    X, arm, (day, died), (time, status) = trial()
     rare = np.where((status == 1) & (np.cumsum((status == 1) & (time < YEAR)) > 3), 2, status)
-    given = roles() | {"adverse": fw.risk(time, rare, by=YEAR)}
+    died = died & ((arm == 1) | (np.cumsum(died & (arm == 0) & (day < YEAR)) <= 1))
+    given = roles(mean_time=True) | {"outcome": fw.mean_time(day, died, up_to=YEAR)}
+    given |= {"adverse": fw.risk(time, rare, by=YEAR)}
     result = fw.fit(X, **given, max_harm=LIMIT, rule="sharp", policy_columns=READ)
     assert result.facts.events == {"adverse": None}
-    assert not len(result.facts.incidence["adverse"])
+    assert not any(len(curve) for curve in result.facts.incidence.values())
+    assert not any(risk.means for risk in result.facts.risks.values())
     assert not len(result.facts.diagnostics.calibration["adverse"])
     assert "Withheld" in fw.plots.incidence(result).axes[1].texts[0].get_text()
 

@@ -115,6 +115,12 @@ def test_an_outcome_must_say_which_way_is_better():
             fw.evaluate(1, X, treatment=ARM, outcome=outcome)
 
 
+def test_a_mean_time_of_a_few_events_would_give_their_times_away():
+    outcome = fw.mean_time(TIME, np.isin(np.arange(ROWS), np.flatnonzero(TIME < 99)[:3]), up_to=365)
+    with pytest.raises(ValueError, match="would give those people's times away"):
+        read(None, outcome=outcome, lower_is_better=False)
+
+
 def test_a_mean_time_is_an_outcome_with_no_competing_event():
     with pytest.raises(ValueError, match=r"name them all, as in event=\[1, 2\]"):
         fw.mean_time(TIME, STATUS, up_to=365)

@@ -70,6 +70,9 @@ class CensoredResponse(Response):
             self, values=self.values[rows], time=self.time[rows], status=self.status[rows]
         )
 
+    def count_events(self, arm: np.ndarray) -> Float[np.ndarray, " arms"]:
+        return np.bincount(arm, self.ending == EVENT)
+
     def timeline(self, arm: np.ndarray, weights: np.ndarray) -> Timeline:
         return exact_timeline(np.minimum(self.time, 1), self.ending, arm, weights)
 

@@ -1,9 +1,11 @@
 """Read a time to an event as a study's response, if the study can speak of its horizon."""
 
+from itertools import combinations
+
 import numpy as np
 
 from fwpolicy.study.checks import Arm
-from fwpolicy.study.disclosure import SMALLEST_GROUP
+from fwpolicy.study.disclosure import SMALLEST_GROUP, is_small
 from fwpolicy.study.thresholds import nobodys, roundest, written
 from fwpolicy.study.times.censored import CensoredResponse
 from fwpolicy.study.times.endpoints import TimeToEvent
@@ -36,6 +38,12 @@ def check_horizon(
 
     `kept` marks the rows that have any weight.
     """
+    pairs = combinations(response.at(kept).count_events(arm[kept]), 2)
+    if response.kind == "mean_time" and any(is_small(sum(pair)) for pair in pairs):
+        raise ValueError(
+            f"Two arms have fewer than five events between them by the horizon of {name}, so a "
+            "mean time would give those people's times away. Use risk, or a later horizon."
+        )
     timeline = response.timeline(arm, 1.0 * kept)
     enough = _is_followed(timeline)
     if enough[:, -1].all():
