@@ -24,6 +24,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 from experiments import runner, truth
 from experiments.scenarios import MAIN, SCENARIOS, TUNING, UNSEEN
+from experiments.tables import Table
 from fwpolicy.datasets import Simulation
 from fwpolicy.datasets.scenario import Covariates, Floats
 
@@ -43,7 +44,7 @@ _SCORED_ROWS = 2**13
 
 
 def fit_econml(
-    simulation: Simulation, seed: int, jobs: int = 1, confidence: float = 0.95
+    simulation: Simulation | Table, seed: int, jobs: int = 1, confidence: float = 0.95
 ) -> Callable[[Covariates], Floats]:
     """Fit the pipeline to a two-arm study. The result maps covariates to chances of treatment."""
     encode = _encoder(simulation.X)

@@ -1,149 +1,99 @@
-"""Time every public entry in a process of its own, and print Markdown tables."""
+"""Time entries, each in a process of its own, and print a line of Markdown as each one ends."""
 
 import argparse
-import json
-import os
-import subprocess
 import sys
-import time
+from fnmatch import fnmatchcase
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
-from tqdm import tqdm
-
-from experiments.benchmark import cases
+from experiments.benchmark.entries import PREDICTS, Entries, slug
+from experiments.benchmark.real import TABLES, Absent
+from experiments.benchmark.timing import Timing
 from experiments.markdown import table
 
-_SMALL, _LARGE, _HUGE = 3_000, 100_000, 1_000_000
-_WITH_CACHE = ", with JAX's cache filled"
-_PREDICTS = ("predict", "scikit-learn's boosted predict")
-_SMALL_ONLY = ("fit, smooth with targeting", "load", "report", *_PREDICTS)
-_TURNS = 9
-
-Case = tuple[str, int, int]
-
-
-class Timing(NamedTuple):
-    process: float
-    call: float | None
-    peak: float | None
-
-
-def _run(arguments: list[str], **variables: str) -> tuple[float, str]:
-    inherited = {k: v for k, v in os.environ.items() if k != "JAX_COMPILATION_CACHE_DIR"}
-    start = time.time()
-    done = subprocess.run(
-        [sys.executable, "-m", *arguments],
-        env=inherited | variables,
-        stdout=subprocess.PIPE,
-        check=True,
-    )
-    return start, done.stdout.decode()
+_HEADER = ["entry", "input", "whole process (s)", "a later call (s)", "peak (GiB)"]
+_HEADLINE = ("acic", "stroke", "catheter")
+GROUPS = {
+    "headline": [
+        *(f"{name}/{entry}" for name in _HEADLINE for entry in ("fit", "econml")),
+        "start/fit*",
+        "start/econml",
+    ],
+    "real": [f"{name}/*" for name in TABLES],
+}
+_RATIOS = [
+    *((f"{name}/{peer}", f"{name}/fit", "call") for name in TABLES for peer in ("econml", "grf")),
+    ("start/econml", "start/fit", "process"),
+    ("start/econml", "start/fit-cached", "process"),
+    *((f"{size}/econml", f"{size}/fit", "call") for size in ("3k", "100k")),
+    *((f"{size}/{slug(PREDICTS[1])}", f"{size}/predict", "call") for size in ("1", "1m")),
+    *((f"{size}/fit-censored", f"{size}/fit", "call") for size in ("3k", "100k")),
+    ("1m/fit", "100k/fit", "call"),
+]
 
 
-def time_case(name: str, rows: int, columns: int, folder: Path, **variables: str) -> Timing:
-    start, printed = _run([cases.__name__, name, str(rows), str(columns), str(folder)], **variables)
-    found = json.loads(printed.splitlines()[-1])
-    return Timing(found["ended"] - start, found["call"], found["peak"])
+def select(names: list[str], wanted: list[str], unwanted: list[str]) -> list[str]:
+    def matching(words: list[str]) -> set[str]:
+        found = set()
+        for pattern in (pattern for word in words for pattern in GROUPS.get(word, [word])):
+            if not (own := {name for name in names if fnmatchcase(name, pattern)}):
+                raise ValueError(f"No entry is called {pattern!r}. --list shows their names.")
+            found |= own
+        return found
+
+    chosen = matching(wanted) - matching(unwanted)
+    return [name for name in names if name in chosen]
 
 
-def time_command(arguments: list[str], folder: Path) -> Timing:
-    start, _ = _run(["fwpolicy", *arguments], XDG_CACHE_HOME=str(folder / "cache"))
-    return Timing(time.time() - start, None, None)
-
-
-def time_starts(folder: Path) -> dict[Case, Timing]:
-    """The small fit's processes, by their medians. They take turns, since single runs vary much."""
-    cache = {
-        "JAX_COMPILATION_CACHE_DIR": str(folder / "jax"),
-        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
-    }
-    time_case("fit", _SMALL, 10, folder, **cache)
-    kinds = {"fit": ("fit", {}), "fit" + _WITH_CACHE: ("fit", cache), "EconML": ("EconML", {})}
-    runs = [
-        [time_case(name, _SMALL, 10, folder, **variables) for name, variables in kinds.values()]
-        for _ in range(_TURNS)
+def line(name: str, timing: Timing) -> str:
+    cells = [
+        name,
+        "{:,} × {}".format(*timing.shape) if any(timing.shape) else "",
+        f"{timing.process:.1f}",
+        "" if timing.call is None else f"{timing.call:.3g}",
+        "" if timing.peak is None else f"{timing.peak / 2**30:.2f}",
     ]
-    medians = zip(kinds, np.median(runs, axis=0), strict=True)
-    return {(kind, _SMALL, 10): Timing(*each) for kind, each in medians}
+    return table(_HEADER, [cells]).splitlines()[-1]
 
 
-def time_cases(folder: Path, huge: bool) -> dict[Case, Timing]:
-    cases.fit(cases.draw(_SMALL, 20, seed=1))().save(folder / cases.SAVED)
-    plan = [(name, _SMALL, 20) for name in cases.CASES if name not in _PREDICTS]
-    plan += [(name, _LARGE, 20) for name in cases.CASES if name not in _SMALL_ONLY]
-    plan += [(name, rows, 20) for rows in (1, _HUGE) for name in _PREDICTS]
-    plan += [("fit", _HUGE, 20)] * huge
-    return {case: time_case(*case, folder) for case in tqdm(plan, disable=None)}
-
-
-def time_commands(folder: Path, rows: int) -> dict[Case, Timing]:
-    folder = folder / f"commands-{rows}"
-    folder.mkdir()
-    study, file, out = cases.draw(rows, 20, seed=1), str(folder / "study.csv"), str(folder / "out")
-    frame = pd.DataFrame(study.X, columns=[f"x{i + 1}" for i in range(20)])
-    frame.assign(**cases.roles(study)).to_csv(file, index=False)
-    named = [*(f"--{role}={role}" for role in cases.roles(study)), "--covariates=x1:x20"]
-    fit = ["fit", file, *named, "--max-harm=0.05", f"--out={out}", "--overwrite"]
-    commands = {"fwpolicy --help": ["--help"]} if rows == _SMALL else {}
-    commands |= {
-        "fwpolicy fit": fit,
-        "fwpolicy fit" + _WITH_CACHE: fit,
-        "fwpolicy predict": ["predict", out, file, f"--out={out}.csv"],
-    }
-    return {(name, rows, 20): time_command(each, folder) for name, each in commands.items()}
-
-
-def start_ratios(found: dict[Case, Timing]) -> list[tuple[str, str]]:
-    first, later, peer = (found[n, _SMALL, 10] for n in ("fit", "fit" + _WITH_CACHE, "EconML"))
-    return [
-        ("EconML over `fit`, 3,000 × 10, whole process", f"{peer.process / first.process:.2f}×"),
-        ("the same" + _WITH_CACHE, f"{peer.process / later.process:.2f}×"),
-        ("the same, compiled", f"{peer.call / first.call:.1f}×"),
-    ]
-
-
-def call_ratios(found: dict[Case, Timing]) -> list[tuple[str, str]]:
-    pairs = [(("EconML", rows, 20), ("fit", rows, 20)) for rows in (_SMALL, _LARGE)]
-    pairs += [((_PREDICTS[1], rows, 20), (_PREDICTS[0], rows, 20)) for rows in (1, _HUGE)]
-    pairs += [(("fit, censored", rows, 20), ("fit", rows, 20)) for rows in (_SMALL, _LARGE)]
-    pairs += [(("fit", _HUGE, 20), ("fit", _LARGE, 20))]
+def ratios(found: dict[str, Timing]) -> list[tuple[str, str]]:
     return [
         (
-            " over ".join(f"{name} at {rows:,} × {columns}" for name, rows, columns in (a, b)),
-            f"{found[a].call / found[b].call:.1f}×",
+            f"{slow} over {fast}, {'a later call' if part == 'call' else 'whole process'}",
+            f"{getattr(found[slow], part) / getattr(found[fast], part):.2f}×",
         )
-        for a, b in pairs
-        if a in found
+        for slow, fast, part in _RATIOS
+        if slow in found and fast in found
     ]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--no-huge", action="store_true", help="skip fit on a million rows")
-    parser.add_argument("--starts", action="store_true", help="time only the small fit's process")
-    options = parser.parse_args()
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        found = time_starts(folder)
-        if not options.starts:
-            found |= time_cases(folder, huge=not options.no_huge)
-            found |= time_commands(folder, _SMALL) | time_commands(folder, _LARGE)
-    rows = [
-        [
-            name,
-            f"{n:,} × {d}",
-            f"{each.process:.1f}",
-            "" if each.call is None else f"{each.call:.3g}",
-            "" if each.peak is None else f"{each.peak / 2**30:.2f}",
-        ]
-        for (name, n, d), each in found.items()
-    ]
-    print(table(["entry", "input", "whole process (s)", "a later call (s)", "peak (GiB)"], rows))
-    print("\n" + table(["ratio", "measured"], start_ratios(found) + call_ratios(found)))
+    parser = argparse.ArgumentParser("python -m experiments.benchmark", description=__doc__)
+    patterns = f"names, patterns such as 'stroke/*', or the groups {' and '.join(GROUPS)}"
+    parser.add_argument("entries", nargs="*", default=["*"], help=f"{patterns} (all)")
+    parser.add_argument("--skip", nargs="+", default=[], help="entries to leave out")
+    parser.add_argument("--list", action="store_true", help="print their names, and time nothing")
+    parser.add_argument("--data", type=Path, help="a folder with ist.csv and rhc.csv, or their .gz")
+    options, found = parser.parse_args(), {}
+    with TemporaryDirectory() as folder:
+        entries = dict(Entries(Path(folder), options.data))
+        try:
+            names = select(list(entries), options.entries, options.skip)
+        except ValueError as error:
+            parser.error(str(error))
+        if options.list:
+            print("\n".join(names))
+            return
+        print(table(_HEADER, []), flush=True)
+        for name in names:
+            try:
+                found[name] = entries[name]()
+            except Absent as reason:
+                print(f"Skipping {name}: {reason}.", file=sys.stderr)
+                continue
+            print(line(name, found[name]), flush=True)
+    if compared := ratios(found):
+        print("\n" + table(["ratio", "measured"], compared))
 
 
 if __name__ == "__main__":

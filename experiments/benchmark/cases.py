@@ -1,10 +1,11 @@
-"""The timed calls. `python -m experiments.benchmark.cases NAME ROWS COLUMNS FOLDER` runs one.
+"""The timed calls. `python -m experiments.benchmark.cases NAME SOURCE FOLDER` runs one.
 
 Each case imports what it needs itself, so that a process's start-up is its own. It prepares its
 input and returns the call to time. The folder holds a saved result.
 """
 
 import json
+import pickle
 import sys
 import time
 from collections.abc import Callable
@@ -19,7 +20,7 @@ import numpy as np
 import fwpolicy as fw
 
 Call = Callable[[], Any]
-SAVED = "result.fwp"
+SAVED, ONCE, TABLE = "result.fwp", "--once", "fit a table"
 _PATIENCE = 20.0
 
 
@@ -124,25 +125,35 @@ CASES: dict[str, Callable[[Any, Path], Call]] = {
     "share_hurt": share_hurt,
     "predict": predict,
     "scikit-learn's boosted predict": boosted_predict,
+    "effects": lambda study, folder: partial(fw.load(folder / SAVED).effects, study.X),
     "load": lambda _, folder: lambda: fw.load(folder / SAVED),
     "report": lambda _, folder: fw.load(folder / SAVED).to_html,
 }
 
 
-def main(name: str, rows: str, columns: str, folder: str) -> None:
-    """Print when the first call ended, the median time of later ones, and the peak memory."""
-    call = CASES[name](draw(int(rows), int(columns)), Path(folder))
+def main(name: str, source: str, folder: str, *flags: str) -> None:
+    """Print when the first call ended, the median time of later ones, and the peak memory.
+
+    The `source` is a simulation's ROWSxCOLUMNS, or a pickled `Table`.
+    """
+    if source.endswith(".pickle"):
+        study = pickle.loads(Path(source).read_bytes())
+    else:
+        study = draw(*map(int, source.split("x")))
+    call = study.fit if name == TABLE else CASES[name](study, Path(folder))
     start = time.time()
     call()
     ended, seconds = time.time(), []
     # Beside a call this slow, compiling is a small part, and the first call stands for the rest.
-    while ended - start < _PATIENCE and len(seconds) < 200 and sum(seconds) < 1.5:
+    repeated = (name == TABLE or ended - start < _PATIENCE) and ONCE not in flags
+    while repeated and len(seconds) < 200 and sum(seconds) < 1.5:
         again = time.perf_counter()
         call()
         seconds.append(time.perf_counter() - again)
     # Linux's own count, since `getrusage` would include the parent's peak.
     peak = 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
-    print(json.dumps({"ended": ended, "call": median(seconds or [ended - start]), "peak": peak}))
+    found = {"ended": ended, "call": median(seconds or [ended - start]), "peak": peak}
+    print(json.dumps(found | {"shape": study.X.shape}))
 
 
 if __name__ == "__main__":
