@@ -19,7 +19,7 @@ _UNSEEN = 2
 """The error that a jackknife over the folds misses, in standard errors of the mean effect.
 
 Shrinkage hides weak effect modifiers from all the folds alike. This is a rule of thumb, whose
-coverage `experiments.acic` and `experiments.effects` measure.
+coverage `experiments.effects` measures.
 """
 
 
