@@ -9,6 +9,7 @@ from fwpolicy.nuisance.default_learner import DefaultLearner
 from fwpolicy.nuisance.estimation import fit_nuisances
 from fwpolicy.nuisance.scoring import score_study
 from fwpolicy.policies.contrasts import Contrasts, correct_contrasts
+from fwpolicy.policies.even_groups import even_groups
 from fwpolicy.policies.logistic.optimiser import optimise as optimise_logistic
 from fwpolicy.policies.logistic.path import logistic_path
 from fwpolicy.policies.path import PolicyPath
@@ -18,6 +19,7 @@ from fwpolicy.policies.soft.choice import soft_path
 from fwpolicy.problem.criteria import Criterion
 from fwpolicy.problem.problem import Problem
 from fwpolicy.problem.reading import read_no_harm_problem, read_problem
+from fwpolicy.study.grouping import add_groups
 from fwpolicy.study.response import Observations
 from fwpolicy.study.study import Study, read_study
 
@@ -38,9 +40,11 @@ __all__ = [
     "SharpPath",
     "SmoothPath",
     "Study",
+    "add_groups",
     "certify",
     "correct_contrasts",
     "estimate",
+    "even_groups",
     "fit_nuisances",
     "logistic_path",
     "make_scores",

@@ -8,6 +8,7 @@ from fwpolicy.api.options import Options
 from fwpolicy.api.result import Result
 from fwpolicy.problem.reading import read_problem
 from fwpolicy.study.checks import check_choice
+from fwpolicy.study.grouping import add_groups
 from fwpolicy.study.study import read_study
 
 
@@ -31,6 +32,9 @@ def fit(
     max_cost: float | None = None,
     max_hurt: float | None = None,
     hurt_bound: Literal["u", "w"] = "u",
+    groups: Any = None,
+    max_group_harm: float | Mapping[str, float] | None = None,
+    hidden_confounding: float = 1.0,
     learners: Any = None,
     predictions: Mapping[str, Any] | None = None,
     folds: Any = 5,
@@ -67,6 +71,11 @@ def fit(
         max_hurt: For a binary outcome, a cap on the share whose outcome the policy makes worse.
         hurt_bound: The bound on that share. "u" assumes that a person's outcomes with and without
             treatment are not negatively correlated; "w" assumes nothing.
+        groups: Labels of subgroups known before treatment, or a frame or dict of such columns. They
+            need not be in X. `result.groups` has each one's estimates.
+        max_group_harm: As `max_harm`, within every group and as a share of that group.
+        hidden_confounding: The most that something unrecorded may multiply or divide a person's
+            odds of treatment (Λ). The limits are met, and the gain bounded, in the worst such case.
         learners: A scikit-learn estimator for the outcome and the adverse events, or a dict with
             any of the keys "outcome", "adverse", an event's name and "propensity".
         predictions: Your own predictions by arm, in place of a model. They void the certificate.
@@ -92,8 +101,9 @@ def fit(
         weights=weights,
         clusters=clusters,
         lower_is_better=lower_is_better,
-        others={"cost": cost, "folds": folds, "predictions": predictions},
+        others={"cost": cost, "folds": folds, "predictions": predictions, "groups": groups},
     )
+    study = add_groups(study, groups, limited=max_group_harm is not None)
     problem = read_problem(
         study,
         max_harm=max_harm,
@@ -102,6 +112,8 @@ def fit(
         max_cost=max_cost,
         max_hurt=max_hurt,
         hurt_bound=hurt_bound,
+        max_group_harm=max_group_harm,
+        hidden_confounding=hidden_confounding,
     )
     options = Options(
         confidence=confidence,

@@ -7,12 +7,17 @@ import numpy as np
 
 from fwpolicy.api.options import Options
 from fwpolicy.diagnostics.incidence import measure_incidence
+from fwpolicy.diagnostics.records import GroupEstimates
+from fwpolicy.diagnostics.sensitivity import assess_confounding
+from fwpolicy.diagnostics.subgroups import estimate_by_group
 from fwpolicy.diagnostics.summary import summarise_fit
 from fwpolicy.inference.caveats import in_words
 from fwpolicy.inference.certificate import Certificate, certify, estimate
+from fwpolicy.inference.robustness import measure_ranges
 from fwpolicy.inference.scores import Scores
 from fwpolicy.nuisance.cross_fit import Nuisances
 from fwpolicy.nuisance.scoring import score_study
+from fwpolicy.policies.even_groups import even_groups
 from fwpolicy.policies.path import PolicyPath
 from fwpolicy.policies.policy import Policy
 from fwpolicy.problem.criteria import GAIN
@@ -35,8 +40,9 @@ class Fitted:
     def with_limits(self, **maxima: Any) -> "Fitted":
         """The last two steps again, for other values of the limits."""
         problem = change_limits(self.problem, **maxima)
-        path = self.path.for_problem(problem)
-        certificate = certify(path, self.scores, problem, confidence=self.options.confidence)
+        confidence = self.options.confidence
+        path = even_groups(self.path.for_problem(problem), self.scores, problem, confidence)
+        certificate = certify(path, self.scores, problem, confidence=confidence)
         return replace(self, problem=problem, path=path, certificate=certificate)
 
     def record(self) -> ResultRecord:
@@ -57,6 +63,9 @@ class Fitted:
             tested = replace(self.study, weights=self.scores.weights)
             curves = measure_incidence(tested, self.nuisances, held_out, facts.risks)
             facts = replace(facts, incidence=curves)
+        robustness, sensitivity = assess_confounding(
+            self.nuisances, self.scores, self.problem, path, found
+        )
         return ResultRecord(
             policy=path.policy(found.position),
             estimates=found.estimates,
@@ -69,7 +78,19 @@ class Fitted:
             confidence=found.confidence,
             facts=facts,
             caveat=in_words(found.caveats),
+            robustness=robustness,
+            sensitivity=sensitivity,
+            ranges=self._ranges() if self.problem.odds_ratio > 1 else {},
+            by_group=self._by_group() if self.study.groups else (),
         )
+
+    def _ranges(self) -> dict[str, np.ndarray]:
+        policies = self.path.policies(self.certificate.positions)
+        return measure_ranges(self.scores, policies, self.problem)
+
+    def _by_group(self) -> tuple[GroupEstimates, ...]:
+        policy, confidence = self.path.held_out(self.certificate.position), self.options.confidence
+        return estimate_by_group(self.study, *policy, self.scores, self.problem, confidence)[0]
 
     def _effects(self) -> dict[str, float]:
         """The policy's effect on each response. A net reward is not its effect on the outcome."""

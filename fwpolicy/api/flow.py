@@ -16,6 +16,7 @@ from fwpolicy.nuisance.cross_fit import Nuisances
 from fwpolicy.nuisance.estimation import fit_nuisances
 from fwpolicy.nuisance.scoring import score_study
 from fwpolicy.policies.contrasts import Contrasts, correct_contrasts
+from fwpolicy.policies.even_groups import even_groups
 from fwpolicy.policies.fold_sieve import lower_sieve
 from fwpolicy.policies.logistic.path import logistic_path
 from fwpolicy.policies.path import PolicyPath
@@ -48,6 +49,7 @@ def learn(study: Study, problem: Problem, options: Options) -> Fitted:
         announce("correcting and solving")
         path = _build_path(study, nuisances, scores, problem, options)
         announce("certifying")
+        path = even_groups(path, scores, problem, options.confidence)
         certificate = certify(path, scores, problem, confidence=options.confidence)
     return Fitted(study, problem, options, nuisances, scores, path, certificate)
 

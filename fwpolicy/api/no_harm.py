@@ -9,6 +9,7 @@ from fwpolicy.api.result import Result
 from fwpolicy.inference.published import ESTIMATORS
 from fwpolicy.problem.reading import read_no_harm_problem
 from fwpolicy.study.checks import check_choice
+from fwpolicy.study.grouping import add_groups
 from fwpolicy.study.study import read_study
 
 
@@ -32,6 +33,9 @@ def fit_no_harm(
     weights: Any = None,
     clusters: Any = None,
     policy_columns: Sequence[str | int] | None = None,
+    groups: Any = None,
+    max_group_harm: float | Mapping[str, float] | None = None,
+    hidden_confounding: float = 1.0,
     learners: Any = None,
     predictions: Mapping[str, Any] | None = None,
     folds: Any = 5,
@@ -69,9 +73,18 @@ def fit_no_harm(
         weights=weights,
         clusters=clusters,
         lower_is_better=lower_is_better,
-        others={"cost": cost, "folds": folds, "predictions": predictions},
+        others={"cost": cost, "folds": folds, "predictions": predictions, "groups": groups},
     )
-    problem = read_no_harm_problem(study, max_harm=max_harm, bound=bound, cost=cost, rho=rho)
+    study = add_groups(study, groups, limited=max_group_harm is not None)
+    problem = read_no_harm_problem(
+        study,
+        max_harm=max_harm,
+        bound=bound,
+        cost=cost,
+        rho=rho,
+        max_group_harm=max_group_harm,
+        hidden_confounding=hidden_confounding,
+    )
     options = Options(
         confidence=confidence,
         seed=seed,

@@ -30,6 +30,12 @@ class Options:
     def checked(self, study: Study, problem: Problem) -> "Options":
         """All but those of the nuisances, whose step comes first and checks its own."""
         checks.check_choice(self.correction, "correction", ("sieve", "targeting", "none"))
+        beyond = any(own.within or own.odds_ratio > 1 for own in problem.criteria.values())
+        if beyond and (self.published or self.correction == "targeting"):
+            raise ValueError(
+                "hidden_confounding and max_group_harm are no part of the published recipes. "
+                "Leave method, estimator and correction at their defaults."
+            )
         if self.rule == "smooth":
             read_grid(study, problem, self.lambdas, self.betas)
         elif self.lambdas is not None or self.betas is not None:

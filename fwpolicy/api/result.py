@@ -61,6 +61,7 @@ class Result(ResultRecord):
         max_treated: float | None = None,
         max_cost: float | None = None,
         max_hurt: float | None = None,
+        max_group_harm: Any = None,
     ) -> "Result":
         """The result for other values of this fit's limits, without fitting again."""
         if self.given_up is not None:
@@ -71,7 +72,8 @@ class Result(ResultRecord):
                 "certified for another limit. Fit the study again."
             )
         maxima = {"max_treated": max_treated, "max_cost": max_cost, "max_hurt": max_hurt}
-        return Result.of(self.fitted.with_limits(max_harm=max_harm, **maxima), self.learned)
+        harms = {"max_harm": max_harm, "max_group_harm": max_group_harm}
+        return Result.of(self.fitted.with_limits(**harms, **maxima), self.learned)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the result, without any row of the study, for `fwpolicy.load`."""

@@ -1,11 +1,12 @@
 """What --json prints. Numbers are shares and the user's own units, never per 1,000."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
 from fwpolicy.api.result import Result
+from fwpolicy.diagnostics.records import GroupEstimates
 
 
 def show_json(document: Mapping[str, Any]) -> None:
@@ -16,6 +17,13 @@ def show_json(document: Mapping[str, Any]) -> None:
 
 def records(by_name: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     return {name: asdict(record) for name, record in by_name.items()}
+
+
+def describe_groups(by_group: Iterable[GroupEstimates]) -> list[dict[str, Any]]:
+    return [
+        asdict(own.group) | {"rows": own.rows, "estimates": records(own.estimates)}
+        for own in by_group
+    ]
 
 
 def describe_result(result: Result) -> dict[str, Any]:
@@ -33,6 +41,9 @@ def describe_result(result: Result) -> dict[str, Any]:
         "limits": records(result.limits),
         "everyone": {str(a): records(e) for a, e in zip(arms[1:], result.everyone, strict=True)},
         "advantage": asdict(result.advantage),
+        "hidden_confounding": result.facts.hidden_confounding,
+        "robustness": result.robustness,
+        "groups": describe_groups(result.by_group),
         "draws": draws and asdict(draws),
         "risks": records(result.facts.risks),
         "horizons": records(result.facts.horizons),

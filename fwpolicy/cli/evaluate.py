@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fwpolicy.api.evaluation import evaluate
-from fwpolicy.cli.as_json import records, show_json
+from fwpolicy.cli.as_json import describe_groups, records, show_json
 from fwpolicy.cli.console import show
 from fwpolicy.cli.folder import load_result
 from fwpolicy.cli.study import find_arm, name_arms, open_study, read_arguments, read_arms
@@ -27,7 +27,13 @@ def run(options: Namespace) -> None:
         return
     parts = {"estimates": found, "versus": found.versus, "difference": found.difference}
     tables = {name: part and records(part.estimates) for name, part in parts.items()}
-    about = {"confidence": found.confidence, "rows": found.facts.rows, "caveat": found.caveat}
+    about: dict[str, Any] = {
+        "confidence": found.confidence,
+        "rows": found.facts.rows,
+        "caveat": found.caveat,
+    }
+    about["hidden_confounding"] = found.facts.hidden_confounding
+    about["groups"] = {n: part and describe_groups(part.by_group) for n, part in parts.items()}
     show_json(about | tables | {"limits": records(found.limits)})
 
 

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from fwpolicy.api.result import Result
 from fwpolicy.cli.as_json import describe_result, show_json
 from fwpolicy.cli.console import note, show
-from fwpolicy.cli.folder import NAMES, write_folder
+from fwpolicy.cli.folder import file_names, write_folder
 
 
 def finish(
     options: Namespace, result: Result, about: Mapping[str, str], extra: Mapping[str, bytes] = {}
 ) -> None:
     write_folder(options.out, result, about, extra)
-    names = [*NAMES, *extra]
+    names = [*file_names(bool(result.by_group)), *extra]
     if options.json:
         show_json(describe_result(result) | {"files": [str(options.out / name) for name in names]})
     else:

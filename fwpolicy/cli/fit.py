@@ -10,7 +10,7 @@ from fwpolicy.api.simplify import MAX_DEPTH
 from fwpolicy.cli.cache import keep_compiled_programs
 from fwpolicy.cli.columns import expand, pairs
 from fwpolicy.cli.finish import finish
-from fwpolicy.cli.folder import NAMES, check_free
+from fwpolicy.cli.folder import check_free, file_names
 from fwpolicy.cli.study import open_study, read_arguments
 from fwpolicy.io.tables import Sheet
 from fwpolicy.problem.reading import read_share
@@ -18,7 +18,11 @@ from fwpolicy.problem.reading import read_share
 
 def run(options: Namespace) -> None:
     _check(options)
-    check_free((options.out / name for name in NAMES), options.overwrite, [options.file])
+    check_free(
+        (options.out / name for name in file_names(bool(options.groups))),
+        options.overwrite,
+        [options.file],
+    )
     values = open_study(options)
     arguments = read_arguments(values, options)
     arguments |= {
@@ -26,7 +30,13 @@ def run(options: Namespace) -> None:
         "rule": options.rule,
         "progress": sys.stderr.isatty(),
     }
+    if options.hidden_confounding is None:
+        del arguments["hidden_confounding"]
     adverse = arguments.pop("adverse")
+    harms = list(adverse or ())
+    arguments["max_group_harm"] = _read_limit(
+        options.max_group_harm, "--max-group-harm", values.sheet, harms
+    )
     keep_compiled_programs()
     if _no_harm_alone(options):
         result = fit_no_harm(**arguments, max_harm=options.max_hurt, bound=options.hurt_bound)
@@ -34,7 +44,7 @@ def run(options: Namespace) -> None:
         result = fit(
             **arguments,
             adverse=adverse,
-            max_harm=adverse and _read_max_harm(options.max_harm, values.sheet, list(adverse)),
+            max_harm=_read_limit(options.max_harm, "--max-harm", values.sheet, harms),
             max_treated=options.max_treated,
             max_cost=options.max_cost,
             max_hurt=options.max_hurt,
@@ -52,26 +62,34 @@ def _no_harm_alone(options: Namespace) -> bool:
 
 
 def _check(options: Namespace) -> None:
-    if bool(options.adverse) != bool(options.max_harm):
+    if bool(options.adverse) != bool(
+        options.max_harm or (options.adverse and options.max_group_harm)
+    ):
         raise ValueError("Give --adverse with its --max-harm, or neither.")
+    if options.max_group_harm and not options.groups:
+        raise ValueError("--max-group-harm needs --groups, which says who is in which group.")
     if options.max_hurt is not None:
         read_share(options.max_hurt, "max_hurt")
     if options.tree_depth not in (None, *range(1, MAX_DEPTH + 1)):
         raise ValueError(f"--tree-depth must be 1 to {MAX_DEPTH}, not {options.tree_depth}.")
 
 
-def _read_max_harm(words: list[str], sheet: Sheet, events: list[str]) -> Any:
-    given = pairs(words, "--max-harm")
+def _read_limit(words: list[str], option: str, sheet: Sheet, events: list[str]) -> Any:
+    if not words:
+        return None
+    given = pairs(words, option)
     if isinstance(given, dict):
-        return {sheet.names[sheet.position(name)]: _share(word) for name, word in given.items()}
+        return {
+            sheet.names[sheet.position(name)]: _share(word, option) for name, word in given.items()
+        }
     if len(events) > 1:
         example = " ".join(f"{name}=SHARE" for name in events)
-        raise ValueError(f"--max-harm needs a limit for each adverse event: {example}.")
-    return _share(given)
+        raise ValueError(f"{option} needs a limit for each adverse event: {example}.")
+    return _share(given, option)
 
 
-def _share(word: str) -> float:
+def _share(word: str, option: str) -> float:
     try:
         return float(word)
     except ValueError:
-        raise ValueError(f"--max-harm must be a share, such as 0.01, not {word!r}.") from None
+        raise ValueError(f"{option} must be a share, such as 0.01, not {word!r}.") from None

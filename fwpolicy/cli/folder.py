@@ -9,6 +9,11 @@ from fwpolicy.io.atomic import replacing, replacing_all
 
 RESULT = "result.fwp"
 NAMES = ("report.html", "summary.txt", "frontier.png", "frontier.csv", RESULT)
+_GROUPS = "groups.csv"
+
+
+def file_names(grouped: bool) -> tuple[str, ...]:
+    return NAMES + (_GROUPS,) * grouped
 
 
 def check_free(paths: Iterable[Path], overwrite: bool, inputs: Iterable[Path] = ()) -> None:
@@ -41,6 +46,8 @@ def write_folder(
         "frontier.csv": encode_table(result.frontier, ".csv"),
         **extra,
     }
+    if (groups := result.groups) is not None:
+        contents[_GROUPS] = encode_table(groups.reset_index(allow_duplicates=True), ".csv")
     folder.mkdir(parents=True, exist_ok=True)
     with replacing_all([folder / name for name in (*contents, RESULT)]) as (*drafts, saved):
         for draft, content in zip(drafts, contents.values(), strict=True):

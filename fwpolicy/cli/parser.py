@@ -52,6 +52,9 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         help="the most extra adverse events; with several, COLUMN=SHARE for each",
         **_LIST,
     )
+    add.add_argument(
+        "--max-group-harm", metavar="SHARE", help="the same within each of --groups", **_LIST
+    )
     add.add_argument("--max-treated", type=float, metavar="SHARE", help="the most people treated")
     add.add_argument("--max-cost", type=float, metavar="COST", help="the most cost per person")
     add.add_argument(
@@ -137,6 +140,8 @@ def _study(parser: argparse.ArgumentParser) -> None:
     add("--cost", metavar="COST", help=f"what treatment costs: {by_arm}", **_LIST)
     add("--weights", metavar="COLUMN", help="sampling weights")
     add("--clusters", metavar="COLUMN", help="marks rows that are not independent")
+    add("--groups", metavar="COLUMNS", help="subgroups to report on", **_LIST)
+    add("--hidden-confounding", type=float, metavar="RATIO", help="an odds ratio to allow for")
     add("--confidence", type=float, default=0.95, metavar="LEVEL", help="of each bound (0.95)")
     add("--folds", type=int, default=5, metavar="N", help="for cross-fitting (5)")
     add("--seed", type=int, default=0, help="fixes the folds and the learners (0)")

@@ -33,13 +33,14 @@ def read_arguments(
     """What `fit` and `evaluate` share. Columns are read as the given `policies` learned them."""
     sheet = values.sheet
     events = expand(sheet, options.adverse)
-    covariates = expand(sheet, options.covariates)
+    covariates, groups = expand(sheet, options.covariates), expand(sheet, options.groups)
     later = [sheet.names[sheet.position(name)] for name in (options.treatment, options.outcome)]
-    for name in set(covariates) & {*later, *events}:
-        raise ValueError(
-            f"--covariates includes {name!r}, which is the treatment, the outcome or an adverse "
-            "event. Name only what was known before treatment."
-        )
+    for option, names in (("--covariates", covariates), ("--groups", groups)):
+        for name in set(names) & {*later, *events}:
+            raise ValueError(
+                f"{option} includes {name!r}, which is the treatment, the outcome or an adverse "
+                "event. Name only what was known before treatment."
+            )
     treatment = read_arms(values, options.treatment, policies[0].arms if policies else ())
     arms = name_arms(values, options.treatment, treatment)
     outcome, adverse = read_responses(values, options, events)
@@ -54,6 +55,8 @@ def read_arguments(
         "cost": _by_arm(values, options.cost, "--cost", arms),
         "weights": options.weights and values.numbers(options.weights),
         "clusters": options.clusters and values.identifiers(options.clusters),
+        "groups": {name: values.labels(name) for name in groups} or None,
+        "hidden_confounding": options.hidden_confounding,
         "confidence": options.confidence,
         "folds": options.folds,
         "seed": options.seed,

@@ -6,6 +6,7 @@ from fwpolicy.diagnostics.comparability import count_effective_rows, count_overl
 from fwpolicy.diagnostics.draws import count_draws, is_alike
 from fwpolicy.diagnostics.drivers import find_drivers, with_control
 from fwpolicy.diagnostics.groups import arm_shares, by_level, by_range, profile
+from fwpolicy.diagnostics.lacking import describe_lacking
 from fwpolicy.diagnostics.models import calibration_table, share_explained
 from fwpolicy.diagnostics.records import Diagnostics
 from fwpolicy.diagnostics.sample import sample_rows
@@ -55,6 +56,9 @@ def diagnose(study: Study, nuisances: Nuisances, policy: Policy, seed: int) -> D
             for name, check in checks.items()
         },
         explained={name: share_explained(*check) for name, check in checks.items()},
+        lacking=describe_lacking(
+            study, np.min([*nuisances.propensity.values()], axis=0) == 0, rows
+        ),
     )
 
 

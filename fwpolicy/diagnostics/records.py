@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from jaxtyping import Float, Int
 
+from fwpolicy.inference.measure import Estimate
+from fwpolicy.study.groups import Group
+
 
 @dataclass(frozen=True)
 class Draws:
@@ -42,6 +45,40 @@ class Horizon:
     competing: int | None
 
 
+@dataclass(frozen=True)
+class GroupEstimates:
+    """A policy's estimates within one group. They are left empty if under five people set them."""
+
+    group: Group
+    rows: int
+    estimates: dict[str, Estimate]
+
+
+@dataclass(frozen=True, eq=False)
+class Sensitivity:
+    """How a policy fares if a hidden confounder has each of these odds `ratios`."""
+
+    ratios: Float[np.ndarray, " ratios"]
+    bounds: dict[str, Float[np.ndarray, "ratios 2"]]
+    """The lower and the upper bound on the gain, and on each limited harm."""
+    safer: Float[np.ndarray, "ratios 2"]
+    """The share treated and the gain of the last policy on the path that keeps to the limits."""
+    strengths: dict[str, float]
+    """The odds ratios of the strongest recorded covariates, largest first."""
+
+
+@dataclass(frozen=True)
+class Lacking:
+    """A kind of people who all but never get an `arm`."""
+
+    arm: int
+    condition: str
+    among: float
+    """The share that lacks the arm, among those who meet the condition."""
+    of_all: float
+    """Their share of all who lack it."""
+
+
 @dataclass(frozen=True, eq=False)
 class Diagnostics:
     """What the report draws. No group or bin describes fewer than five people."""
@@ -65,6 +102,7 @@ class Diagnostics:
     """By response: the mean held-out prediction, the mean seen, and its standard error."""
     explained: dict[str, float]
     """By response: the share of its variance that held-out predictions explain."""
+    lacking: tuple[Lacking, ...] = field(default=(), kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -88,6 +126,8 @@ class StudySummary:
     rho: float
     charges_cost: bool
     """With ρ below 1 or a cost, the gain is a net reward."""
+    hidden_confounding: float = field(default=1.0, kw_only=True)
+    """The odds ratio of the hidden confounding that the bounds allow for."""
     horizons: dict[str, Horizon] = field(default_factory=dict, kw_only=True)
     """For each response that is a time to an event."""
 

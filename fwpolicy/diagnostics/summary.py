@@ -71,6 +71,7 @@ def summarise_study(
         hurt_bound=next((form for form in forms if form in ("u", "w")), None),
         rho=float(gain.rho),
         charges_cost=bool(np.any(gain.offset)),
+        hidden_confounding=problem.odds_ratio,
         horizons=summarise_horizons(study),
     )
 

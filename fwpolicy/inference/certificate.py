@@ -49,12 +49,13 @@ class Limit:
 
 @dataclass(frozen=True, eq=False)
 class Certificate(Estimated):
-    """The policy chosen is at `position`. The other fields are those of a result.
+    """The policy chosen is at `position`, and those of `path` at `positions`.
 
-    The limits are certified only if there are no `caveats`.
+    The other fields are those of a result. The limits are certified only if there are no `caveats`.
     """
 
     position: float
+    positions: Float[np.ndarray, " policies"]
     estimates: dict[str, Estimate]
     limits: dict[str, Limit]
     everyone: tuple[dict[str, Estimate], ...]
@@ -75,7 +76,8 @@ class Certificate(Estimated):
         new = np.append(True, ~np.isclose(table[1:], table[:-1], 1e-9, 0).all(axis=1))
         index = (np.cumsum(new) - 1).tolist()
         path = {name: part[new] for name, part in self.path.items()}
-        return replace(self, path=path, chosen=index[self.chosen], passed=index[self.passed])
+        places = {"chosen": index[self.chosen], "passed": index[self.passed]}
+        return replace(self, path=path, positions=self.positions[new], **places)
 
 
 def certify(
@@ -102,6 +104,7 @@ def certify(
     advantage = measure_advantage(scores, path.policies(np.array([position])), maxima, confidence)
     return Certificate(
         position=position,
+        positions=walked.positions,
         estimates=_in_units(walked.measures, problem)[chosen],
         limits=problem.over_groups(limits, _merged),
         everyone=tuple(_in_units(measure_everyone(scores, confidence), problem)),
@@ -126,10 +129,12 @@ def estimate(
     if np.shape(chances)[1:] != (shape := scores.values.shape[:2]):
         raise ValueError(f"chances must have shape (policies, *{shape}), not {np.shape(chances)}.")
 
-    def at(rows: np.ndarray) -> tuple[Chances, Chances | None]:
-        return chances[:, rows], None if optimism is None else optimism[:, rows]
+    return _in_units(measure(scores, fixed(chances, optimism), confidence), problem)
 
-    return _in_units(measure(scores, at, confidence), problem)
+
+def fixed(chances: Chances, optimism: Chances | None) -> Policies:
+    """Policies whose chances are known at every row."""
+    return lambda rows: (chances[:, rows], None if optimism is None else optimism[:, rows])
 
 
 def _in_units(measures: Measures, problem: Problem) -> list[dict[str, Estimate]]:

@@ -32,6 +32,12 @@ def read_sizes(rows: Any, own: int) -> list[int]:
     return [int(size) for size in sizes]
 
 
+def at_worst(table: Table, ranges: Float[np.ndarray, "policies 2"]) -> Table:
+    """A harm with the top of its range as the estimate. More rows narrow the margins alone."""
+    least, most = ranges.T
+    return np.column_stack([most, most - (least - table[:, 1]), table[:, 2]])
+
+
 def forecast(
     path: Mapping[str, Table], maxima: Mapping[str, float], confidence: float, times: float
 ) -> Float[np.ndarray, "2 3"]:

@@ -12,7 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from fwpolicy.diagnostics.records import Diagnostics, Draws, FitSummary, Horizon, Risk
+from fwpolicy.diagnostics.records import (
+    Diagnostics,
+    Draws,
+    FitSummary,
+    GroupEstimates,
+    Horizon,
+    Lacking,
+    Risk,
+    Sensitivity,
+)
 from fwpolicy.inference.certificate import Limit
 from fwpolicy.inference.measure import Estimate
 from fwpolicy.io.archive import Archive, TooLargeError, write_archive
@@ -32,6 +41,7 @@ from fwpolicy.report.records import ResultRecord
 from fwpolicy.study.encoding import Category, Encoder, Number
 from fwpolicy.study.extent import Extent
 from fwpolicy.study.fingerprint import Fingerprint
+from fwpolicy.study.groups import Group
 from fwpolicy.study.scales import Scales
 
 FORMAT = 3
@@ -47,6 +57,9 @@ _RECORDS: dict[str, type] = {
     "Fingerprint": Fingerprint,
     "Horizon": Horizon,
     "Index": Index,
+    "Group": Group,
+    "GroupEstimates": GroupEstimates,
+    "Lacking": Lacking,
     "Limit": Limit,
     "LogisticRule": LogisticRule,
     "Number": Number,
@@ -55,6 +68,7 @@ _RECORDS: dict[str, type] = {
     "Result": ResultRecord,
     "Risk": Risk,
     "Scales": Scales,
+    "Sensitivity": Sensitivity,
     "SharpRule": SharpRule,
     "SmoothRule": SmoothRule,
     "SoftRule": SoftRule,

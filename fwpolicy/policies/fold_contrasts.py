@@ -1,8 +1,9 @@
 """What each fold's policy learns from: corrected contrasts on its training rows."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -10,7 +11,7 @@ from scipy.special import ndtri
 
 from fwpolicy.inference.scores import expected_noise
 from fwpolicy.policies.fold_sieve import sieve_by_fold
-from fwpolicy.problem.criteria import Criterion
+from fwpolicy.problem.criteria import GAIN, Criterion, Within
 from fwpolicy.problem.problem import Problem
 from fwpolicy.runtime.arrays import either, floored, namespace, put, stacked
 from fwpolicy.study.response import Observations
@@ -33,6 +34,8 @@ class Contrasts:
     """The part of `values` that is a worst case, and not the models' best estimate."""
     propensity: Float[np.ndarray, "study arms"] | None = None
     """The least among the responses that a limit reads, if any. At 0 the worst case is charged."""
+    within: Mapping[int, Within] = field(default_factory=dict)
+    """The groups of the criteria that have one, by position. Their values are 0 outside it."""
 
     def uncharged(self) -> "Contrasts":
         """The best estimates, with no worst case. At a confidence of 0.5 they pay no margin."""
@@ -47,13 +50,22 @@ class Contrasts:
         """
         xp = namespace(self.variances)
 
+        def typical_of(q: int, variances: np.ndarray) -> np.ndarray:
+            if q not in self.within:
+                return xp.nanmedian(variances)
+            members = self.within[q].members
+            return np.nanmedian(variances[members]) * members.mean()
+
         def half_median(variances: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray]:
             counted = xp.where(weights[:, None, None] > 0, variances, np.nan)
-            limits = [xp.nanmedian(counted[:, q]) / 2 for q in range(1, counted.shape[1])]
+            limits = [typical_of(q, counted[:, q]) / 2 for q in range(1, counted.shape[1])]
             return (xp.asarray([0.0, *limits]),)
 
         (typical,) = stacked(half_median, self.variances, self.weights)
-        half_margin = float(ndtri(confidence)) * xp.sqrt(typical / rows) / 2
+        tests = [own.groups if (own := self.within.get(q)) else 1 for q in range(typical.shape[1])]
+        half_margin = (
+            xp.asarray(ndtri(1 - (1 - confidence) / np.array(tests))) * xp.sqrt(typical / rows) / 2
+        )
         rate = half_margin / floored(typical)
         return self.values + rate[:, None, :, None] * self.variances, half_margin[:, 1:]
 
@@ -77,17 +89,25 @@ def contrasts_by_fold(
     shape = (*training.shape, len(criteria), arms - 1)
     contrasts, variances, surcharges = xp.zeros(shape), xp.zeros(shape), xp.zeros(shape)
     correct = partial(sieve_by_fold, features[rows], fold[rows]) if sieve else None
+    within, found = {}, {}
     for q, (name, criterion) in enumerate(criteria.items()):
         values = xp.broadcast_to(criterion.offset, (size, arms - 1))[rows]
         if (response := criterion.response) is not None:
             observed = partial(observe, response)
-            own, plain, added = _modelled(
-                name, criterion, observed, means[response], rows, training, correct
-            )
+            if (kind := (name == GAIN, response, criterion.form)) not in found:
+                found[kind] = _modelled(
+                    name, criterion, observed, means[response], rows, training, correct
+                )
+            own, plain, added = found[kind]
+            if group := criterion.within:
+                within[q] = replace(group, members=group.members[rows])
+                share = max(np.average(group.members, weights=weights), 1 / size)
+                scale = within[q].members[:, None] / share
+                own, plain, added = own * scale, plain * scale, added * scale**2
             values, variances = values + own, put(variances, np.s_[:, :, q], added)
             surcharges = put(surcharges, np.s_[:, :, q], own - plain)
         contrasts = put(contrasts, np.s_[:, :, q], values)
-    return Contrasts(fold, rows, training, contrasts, variances, surcharges)
+    return Contrasts(fold, rows, training, contrasts, variances, surcharges, within=within)
 
 
 def _modelled(
@@ -106,7 +126,12 @@ def _modelled(
         carried = view.received * view.inverse_propensity
         return view.values, view.means, carried, _added_variance(criterion, view)
 
-    xp, seen = namespace(means), observe(means[0])
+    def confounded(arm: int, own: np.ndarray, weights: np.ndarray, pair: np.ndarray) -> tuple[Any]:
+        view, both = _view(observe(own), rows, weights), np.s_[:, [0, arm]]
+        view = replace(view, means=put(view.means, both, pair))
+        return (criterion.confounded(view, criterion.cautious_side(name)).means[both],)
+
+    xp, seen, by_fold = namespace(means), observe(means[0]), means
     values, means, carried, variances = stacked(in_fold, means, training)
     # The sieve's rounding error would pass for an effect on a response that never varies.
     counted = xp.where(seen.weights > 0, seen.values, np.nan)
@@ -119,7 +144,10 @@ def _modelled(
             corrected = partial(correct, *data, criterion=criterion, bounded=seen.bounded)
             pair = either(varies, corrected, pair.copy)
         supported = seen.propensity[rows][both] > 0
-        ends = criterion.extreme(pair, supported, (0, 1), criterion.cautious_side(name))
+        worst, side = pair, criterion.cautious_side(name)
+        if side and criterion.odds_ratio > 1:
+            (worst,) = stacked(partial(confounded, arm), by_fold, training, pair)
+        ends = criterion.extreme(worst, supported, (0, 1), side)
         contrasts.append(criterion.linearise(*ends)[0])
         plain.append(criterion.linearise(pair[..., :1], pair[..., 1:])[0])
     return xp.concatenate(contrasts, axis=-1), xp.concatenate(plain, axis=-1), variances
@@ -131,7 +159,7 @@ def _added_variance(criterion: Criterion, seen: Observations) -> np.ndarray:
     With few events, the bound's width is set by how much a single one would count. So a row with a
     heavy weight is costly even where the models expect no event.
     """
-    expected = expected_noise(criterion, seen)[..., 0].sum(axis=-1)
+    expected = expected_noise(criterion, criterion.confounded(seen, 1))[..., 0].sum(axis=-1)
 
     def with_few_events() -> np.ndarray:
         events = (seen.received * seen.means * (1 - seen.means)).sum(axis=0)[1:]

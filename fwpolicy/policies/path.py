@@ -66,9 +66,9 @@ def policy_features(
 
 def read_policy_columns(columns: Any, study: Study) -> tuple[str, ...]:
     """The names of those columns. By default, all that do not label the clusters."""
-    names, labels = study.encoder.names, find_cluster_labels(study)
+    names, labels = study.given_columns, find_cluster_labels(study)
     if columns is None:
-        if len(labels) == len(names):
+        if set(names) <= set(labels):
             raise ValueError(f"Every column of X labels the clusters. {_NO_LABELS}")
         return tuple(name for name in names if name not in labels)
     by_position: dict[Any, str] = dict(enumerate(names)) if study.encoder.positional else {}

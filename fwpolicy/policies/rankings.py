@@ -38,13 +38,16 @@ class Rankings:
 
         As in a jackknife, a fold's own noise has a few times the variance that is seen between
         folds. Some of the ranking is always kept, as the folds can disagree widely about the size
-        of a real one. A known cost is kept whole.
+        of a real one. A known cost is kept whole, and so is a group's harm, which is 0 outside it.
         """
         xp, means = namespace(mix), self.values[:, rows].mean(axis=1)
         psi = mix @ (self.values[:, rows] - means[:, None])
         noise = 0.75 * (len(psi) - 1) * psi.var(axis=0, ddof=1).mean()
         kept = xp.maximum(1 - (noise / floored((psi**2).mean())) ** 2, _LEAST_KEPT)
-        scale = xp.where(xp.append(True, self.reserves[0] > 0), kept, 1)[:, None]
+        grouped = np.isin(
+            np.arange(len(mix)), list(self.contrasts.within if self.contrasts else ())
+        )
+        scale = xp.where(xp.append(True, self.reserves[0] > 0) & ~grouped, kept, 1)[:, None]
         functions = [
             replace(f, coefficients=scale * f.coefficients, offsets=scale * f.offsets + moved)
             for f, moved in zip(self.functions, (1 - scale) * means, strict=True)

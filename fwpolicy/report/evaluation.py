@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass, field
 
-from fwpolicy.diagnostics.records import StudySummary
+import pandas as pd
+
+from fwpolicy.diagnostics.records import GroupEstimates, StudySummary
 from fwpolicy.inference.certificate import Limit
 from fwpolicy.inference.estimated import Estimated
 from fwpolicy.inference.measure import Estimate
 from fwpolicy.problem.criteria import GAIN, HURT
+from fwpolicy.report import groups
 from fwpolicy.report.text import (
     assumptions,
     bullets,
+    columns,
     hurt_note,
     named_roles,
     one_sided,
@@ -67,6 +71,7 @@ class Evaluation(Grounds, Estimated):
         limits: for a result, its fit's limits on those estimates.
         unchecked: in words, its limits on what this cohort does not measure.
         was_certified: whether its fit certified them.
+        by_group: the estimates within each group, which `groups` lays out.
     """
 
     estimates: dict[str, Estimate]
@@ -76,6 +81,12 @@ class Evaluation(Grounds, Estimated):
     limits: dict[str, Limit] = field(default_factory=dict)
     unchecked: tuple[str, ...] = ()
     was_certified: bool = False
+    by_group: tuple[GroupEstimates, ...] = ()
+
+    @property
+    def groups(self) -> pd.DataFrame | None:
+        """Each group's share treated, gain and harm with their bounds, if `groups` were given."""
+        return groups.frame(self)
 
     @property
     def harm(self) -> Estimate:
@@ -90,11 +101,13 @@ class Evaluation(Grounds, Estimated):
             verdicts += self.versus._against_limits("The other")
             verdicts += [_verdict(name, self.difference) for name in (GAIN, *self.harms)]
         verdicts += [hurt_note(self.facts)] * (HURT in self.estimates)
+        verdicts += groups.notes(self.by_group)
         return "\n\n".join([*tables, self._notes(*verdicts)])
 
     def _table(self, subject: str) -> str:
         lines = {describe(self, name): name for name in self.estimates}
-        return table(self, f"{subject}, against {self.baseline}", lines, self.limits)
+        whole = table(self, f"{subject}, against {self.baseline}", lines, self.limits)
+        return f"{whole}\n\n{columns(groups.table(self))}" if self.by_group else whole
 
     def _against_limits(self, subject: str) -> list[str]:
         fitted = "certified" if self.was_certified else "fitted, but not certified,"

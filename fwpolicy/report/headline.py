@@ -52,7 +52,9 @@ def _within(result: ResultRecord) -> str:
         return f"NOT CERTIFIED{f' for {_limits(result)}' * bool(result.limits)}. {result.caveat}"
     if not result.limits:
         return "No limit was set, so nothing is certified about harm or cost."
-    return f"With {100 * result.confidence:g}% confidence, it stays within {_limits(result)}."
+    ratio = result.facts.hidden_confounding
+    even = f", even under hidden confounding with an odds ratio of {ratio:g}" * (ratio > 1)
+    return f"With {100 * result.confidence:g}% confidence, it stays within {_limits(result)}{even}."
 
 
 def _action(result: ResultRecord) -> str:
@@ -101,6 +103,7 @@ def _why_nobody(result: ResultRecord) -> str:
         f"treating {share_of_people(result.path[TREATED][after, 0])} has an upper bound of "
         f"{bound}, so this study cannot rule out that the limit is passed. That takes a higher "
         "limit, or more rows in the smaller arm."
-        + " Larger lambdas would give safer policies."
-        * isinstance(result.policy.rule, SmoothRule)
+        + " Allowing for less hidden confounding would help too."
+        * (result.facts.hidden_confounding > 1)
+        + " Larger lambdas would give safer policies." * isinstance(result.policy.rule, SmoothRule)
     )

@@ -8,7 +8,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from fwpolicy.policies.rules.tree import TreeRule
-from fwpolicy.report import headline, people, planning, plots, summary, tables, wording
+from fwpolicy.report import (
+    confounding,
+    groups,
+    headline,
+    people,
+    planning,
+    plots,
+    summary,
+    tables,
+    wording,
+)
 from fwpolicy.report.export import export
 from fwpolicy.report.records import ResultRecord
 from fwpolicy.study.thresholds import percent
@@ -50,6 +60,7 @@ def _templates() -> Environment:
     )
     environment.globals.update(headline=headline, summary=summary, wording=wording)
     environment.globals.update(people=people, planning=planning, tables=tables, percent=percent)
+    environment.globals.update(confounding=confounding, groups=groups)
     return environment
 
 

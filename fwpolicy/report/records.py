@@ -1,21 +1,22 @@
 """The plain records that are reported and saved. They hold no row of a study."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from fwpolicy.diagnostics.records import FitSummary
+from fwpolicy.diagnostics.records import FitSummary, GroupEstimates, Sensitivity
 from fwpolicy.inference.certificate import Limit
 from fwpolicy.inference.estimated import Estimated
 from fwpolicy.inference.measure import Estimate
-from fwpolicy.inference.planning import forecast, read_sizes
+from fwpolicy.inference.planning import at_worst, forecast, read_sizes
 from fwpolicy.policies.effects.model import EffectModel
 from fwpolicy.policies.effects.standing import Standing
 from fwpolicy.policies.policy import Policy
 from fwpolicy.policies.rules.logistic import LogisticRule
 from fwpolicy.problem.criteria import GAIN, TREATED
+from fwpolicy.report.groups import frame, headings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +37,11 @@ class ResultRecord(Estimated):
         caveat: why the limits are not certified, or None where they are.
         given_up: for a simplified policy, the gain that it loses against the full one.
         full_kind: for a simplified policy, the `kind` of the full one.
+        robustness: the largest odds ratio of hidden confounding at which the policy is still
+            certified. None if it is not certified, or if the propensities were known.
+        sensitivity: the bounds at other odds ratios, which the report draws.
+        ranges: under hidden confounding, what it allows of each limit along `path`, with no margin.
+        by_group: the estimates within each group, which `groups` lays out.
         effect_model: each person's effects. A result in memory learns them when they are needed.
         standing: where the policy ranks people, which is learned with them.
     """
@@ -53,6 +59,10 @@ class ResultRecord(Estimated):
     caveat: str | None = None
     given_up: Estimate | None = None
     full_kind: str | None = None
+    robustness: float | None = None
+    sensitivity: Sensitivity | None = None
+    ranges: dict[str, np.ndarray] = field(default_factory=dict)
+    by_group: tuple[GroupEstimates, ...] = ()
     effect_model: EffectModel | None = None
     standing: Standing | None = None
 
@@ -82,6 +92,11 @@ class ResultRecord(Estimated):
         return int(self.advantage.lower > noticeable) - int(self.advantage.upper < -noticeable)
 
     @property
+    def groups(self) -> pd.DataFrame | None:
+        """Each group's share treated, gain and harm with their bounds, if the fit had `groups`."""
+        return frame(self)
+
+    @property
     def frontier(self) -> pd.DataFrame:
         """The path from treating nobody to the unconstrained rule, one policy a row.
 
@@ -89,10 +104,8 @@ class ResultRecord(Estimated):
         """
         columns = {"share_treated": self.path[TREATED][:, 0]}
         for name, table in self.path.items():
-            if name in self.harms:
-                name = "harm" if len(self.harms) == 1 else f"harm_{name}"
             if name != TREATED:
-                columns |= dict(zip((name, f"{name}_lower", f"{name}_upper"), table.T, strict=True))
+                columns |= dict(zip(headings(name, self.harms), table.T, strict=True))
         index = np.arange(len(self.path[GAIN]))
         columns["certified"] = (index <= self.passed) & self.certified
         columns["chosen"] = index == self.chosen
@@ -108,6 +121,7 @@ class ResultRecord(Estimated):
             raise ValueError("method='paper' keeps no margin, so more rows would not loosen it.")
         sizes, own = read_sizes(rows, self.facts.rows), self.facts.rows
         maxima = {name: limit.maximum for name, limit in self.limits.items()}
-        found = [forecast(self.path, maxima, self.confidence, size / own).ravel() for size in sizes]
+        path = self.path | {n: at_worst(self.path[n], own) for n, own in self.ranges.items()}
+        found = [forecast(path, maxima, self.confidence, size / own).ravel() for size in sizes]
         names = [n + end for n in ("share_treated", GAIN) for end in ("", "_lower", "_upper")]
         return pd.DataFrame(found, pd.Index(sizes, name="rows"), names).reset_index()

@@ -4,6 +4,7 @@ from textwrap import fill
 
 from fwpolicy.inference.measure import Estimate
 from fwpolicy.problem.criteria import COST, GAIN, HURT, TREATED
+from fwpolicy.report import confounding, groups
 from fwpolicy.report.headline import conclusion
 from fwpolicy.report.people import stability, who
 from fwpolicy.report.records import ResultRecord
@@ -11,6 +12,7 @@ from fwpolicy.report.text import (
     WIDTH,
     assumptions,
     bullets,
+    columns,
     hurt_note,
     named_roles,
     one_sided,
@@ -38,7 +40,10 @@ def summarise(result: ResultRecord) -> str:
         lines = {describe(result, name): name for name in names}
         shown = table(result, "Against treating nobody", lines, result.limits)
         paragraphs.append(f"{shown}\n{one_sided(result.confidence)}")
-    lists = [*who(result), *stability(result)], findings(result), notes(result)
+        if result.by_group:
+            paragraphs += [columns(groups.table(result)), bullets(groups.notes(result.by_group))]
+    people = [*who(result), *stability(result)]
+    lists = people, findings(result), confounding.findings(result), notes(result)
     return "\n\n".join([*paragraphs, *(bullets(each) for each in lists if each)])
 
 
@@ -58,7 +63,7 @@ def findings(result: ResultRecord) -> list[str]:
             if result.gain.lower > 0
             else "The gain is not distinguishable from zero: the policy may do no good."
         )
-        found.append(_personalising(result))
+        found += [_personalising(result), *groups.findings(result)]
     elif result.certified and result.advantage.upper < 0:
         missed = amount(result, GAIN, -result.advantage.estimate)
         found.append(
@@ -151,7 +156,7 @@ def notes(result: ResultRecord) -> list[str]:
     if facts.clusters and unread and result.given_up is None:
         shown = unread if len(unread) <= 3 else [*unread[:2], f"{len(unread) - 2} more"]
         said.append(f"The models adjust for {listed(shown)}, which the policy does not read.")
-    said += shortcomings(facts)
+    said += [*shortcomings(facts), *confounding.lacking(result)]
     if facts.net_reward:
         said.append(
             "The gain is a net reward, not a count of people helped: a good outcome counts 1 under "

@@ -6,6 +6,7 @@ from fwpolicy.inference.measure import Estimate
 from fwpolicy.problem.criteria import TREATED
 from fwpolicy.report.records import ResultRecord
 from fwpolicy.report.wording import (
+    WITHHELD,
     arm_name,
     better,
     column_name,
@@ -19,7 +20,6 @@ from fwpolicy.report.wording import (
 from fwpolicy.study.study import OUTCOME
 
 Table = list[list[str]]
-WITHHELD = "withheld"
 
 
 def roles(result: ResultRecord) -> dict[str, str]:

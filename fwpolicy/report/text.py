@@ -34,6 +34,14 @@ def aligned(rows: list[list[str]]) -> str:
     )
 
 
+def columns(rows: list[list[str]]) -> str:
+    """Rows of text, lined up."""
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join(
+        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows
+    )
+
+
 def bullets(sentences: Iterable[str]) -> str:
     return "\n".join(fill(s, WIDTH, initial_indent="- ", subsequent_indent="  ") for s in sentences)
 
@@ -95,6 +103,12 @@ def hurt_note(facts: StudySummary) -> str:
 
 
 def assumptions(facts: StudySummary) -> str:
+    if facts.hidden_confounding > 1:
+        return (
+            "The bounds are large-sample ones, and allow for something unrecorded that multiplies "
+            f"or divides a person's odds of treatment by up to {facts.hidden_confounding:g}. The "
+            "estimates assume that there is nothing."
+        )
     if facts.known_propensity:
         return "The bounds are large-sample ones, and take the given propensities as true."
     return "The bounds are large-sample ones, and assume no confounding beyond the covariates."

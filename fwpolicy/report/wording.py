@@ -8,12 +8,13 @@ import numpy as np
 
 from fwpolicy.diagnostics.records import Horizon, StudySummary
 from fwpolicy.inference.measure import Estimate
-from fwpolicy.problem.criteria import COST, GAIN, HURT, TREATED
+from fwpolicy.problem.criteria import COST, GAIN, HURT, IN_ANY_GROUP, TREATED
 from fwpolicy.study.checks import Arm
 from fwpolicy.study.study import OUTCOME
 from fwpolicy.study.table import label
 from fwpolicy.study.thresholds import percent
 
+WITHHELD = "withheld"
 _ROUNDING = 1e-9
 
 
@@ -73,6 +74,8 @@ def horizon(own: Horizon) -> str:
 
 def unit(result: Reported, name: str, among: str = "people") -> str:
     facts = result.facts
+    if name.endswith(IN_ANY_GROUP):
+        return unit(result, name.removesuffix(IN_ANY_GROUP), among) + IN_ANY_GROUP
     if name == COST:
         return "cost per person"
     if name == GAIN and not facts.binary_outcome:
@@ -87,6 +90,8 @@ def unit(result: Reported, name: str, among: str = "people") -> str:
 
 
 def describe(result: Reported, name: str) -> str:
+    if name.endswith(IN_ANY_GROUP):
+        return f"Worst group: {unit(result, name.removesuffix(IN_ANY_GROUP))}"
     role = "Gain" if name == GAIN else "Use" if name in (COST, TREATED) else "Harm"
     return f"{role}: {unit(result, name)}"
 

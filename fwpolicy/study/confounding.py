@@ -100,7 +100,7 @@ def confound(
 
 def _has_quantiles(seen: Observations) -> bool:
     """A censored response has none to read, and gets the bound for any law within its range."""
-    if getattr(seen, "censoring", None) is not None:
+    if seen.censoring is not None:
         return False
     return not seen.bounded or bool(((seen.values > 0) & (seen.values < 1)).any())
 

@@ -74,7 +74,7 @@ def fingerprints(study: Study, encoder: Encoder) -> tuple[Fingerprint, ...]:
 
     Neither keeps the quantiles of a column that `encoder` does not read.
     """
-    views = dict.fromkeys([study.encoder.names, encoder.names])
+    views = dict.fromkeys([study.given_columns, encoder.names])
     read = set(encoder.names)
 
     def view(names: tuple[str, ...]) -> Encoder:

@@ -15,6 +15,7 @@ from fwpolicy.study.checks import Arm
 from fwpolicy.study.cluster_codes import codes_as_categories
 from fwpolicy.study.copies import check_copies
 from fwpolicy.study.encoding import Category, Encoder, learn_encoder
+from fwpolicy.study.groups import Groups
 from fwpolicy.study.leaks import check_leak
 from fwpolicy.study.memory import check_memory
 from fwpolicy.study.missing_codes import check_missing_codes
@@ -50,12 +51,19 @@ class Study:
     lower_is_better: bool
     names: dict[str, str] = field(default_factory=dict)
     """What the user's columns call the "treatment", the "outcome" and a lone "adverse" event."""
+    groups: Groups | None = None
     index: Any = None
     """The row labels of X, if it is a pandas frame."""
 
     @property
     def rows(self) -> int:
         return len(self.arm)
+
+    @property
+    def given_columns(self) -> tuple[str, ...]:
+        """Those of X, without any that were added for the groups."""
+        added = self.groups.added if self.groups else ()
+        return tuple(name for name in self.encoder.names if name not in added)
 
     @property
     def binary_outcome(self) -> bool:
@@ -77,6 +85,7 @@ class Study:
             if clusters is None
             else np.unique(clusters[rows], return_inverse=True)[1],
             propensity=None if self.propensity is None else self.propensity[rows],
+            groups=self.groups and self.groups.at(rows),
         )
 
 

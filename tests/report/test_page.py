@@ -38,7 +38,7 @@ def html():
 
 def test_the_page_needs_no_other_file_and_keeps_users_text_as_text(html):
     page = Page(html)
-    assert len(page.links) == 7
+    assert len(page.links) == 8
     assert all(link.startswith("data:image/svg+xml") for link in page.links)
     assert "script" not in page.tags
     assert conclusion(doses()) in page.text

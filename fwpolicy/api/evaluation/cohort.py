@@ -9,6 +9,8 @@ import numpy as np
 from fwpolicy.api.evaluation.given import learned_policy, read_chances
 from fwpolicy.api.evaluation.own_study import find_own_rows
 from fwpolicy.api.result import Result
+from fwpolicy.diagnostics.records import GroupEstimates
+from fwpolicy.diagnostics.subgroups import estimate_by_group
 from fwpolicy.diagnostics.summary import summarise_study
 from fwpolicy.inference.caveats import find_caveats, in_words
 from fwpolicy.inference.certificate import estimate
@@ -44,7 +46,7 @@ def estimate_policies(
     folds: Any,
     seed: Any,
     confidence: Any,
-) -> tuple[list[dict[str, Estimate]], Grounds]:
+) -> tuple[list[dict[str, Estimate]], list[tuple[GroupEstimates, ...]], Grounds]:
     """Estimates for each policy and, if there are two, for the first less the second."""
     confidence, seed = check_confidence(confidence), check_seed(seed)
     learners = read_learners(learners, study)
@@ -68,12 +70,17 @@ def estimate_policies(
         given_predictions=sum((each.given_predictions for each in learned), ()),
     )
     estimates = estimate(chances, scores, problem, optimism=optimism, confidence=confidence)
+    by_group = estimate_by_group(study, chances, optimism, scores, problem, confidence)
 
     unseen = np.any([each == 0 for each in nuisances.propensity.values()], axis=0)
     blind = (chances * (unseen[:, :1] | unseen[:, 1:])).sum(axis=2).max(axis=0)
-    return estimates, Grounds(
-        confidence=confidence,
-        facts=summarise_study(study, problem, blind, study.weights),
-        held_out=bool(fits),
-        caveat=in_words(find_caveats(provenance)),
+    return (
+        estimates,
+        by_group,
+        Grounds(
+            confidence=confidence,
+            facts=summarise_study(study, problem, blind, study.weights),
+            held_out=bool(fits),
+            caveat=in_words(find_caveats(provenance)),
+        ),
     )

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fwpolicy.api.evaluation.cohort import estimate_policies, read_cohort
+from fwpolicy.api.evaluation.limits import odds_ratio_of
 from fwpolicy.inference.measure import Estimate
 from fwpolicy.problem.criteria import Criterion
 from fwpolicy.problem.problem import Problem
@@ -25,6 +26,7 @@ def share_hurt(
     clusters: Any = None,
     lower_is_better: bool | None = None,
     learners: Any = None,
+    hidden_confounding: float | None = None,
     confidence: float = 0.95,
     seed: int = 0,
     folds: Any = 5,
@@ -51,7 +53,8 @@ def share_hurt(
         "w": Criterion(OUTCOME, "w"),
     }
     problem = Problem(criteria, maxima={})
-    (estimates,), grounds = estimate_policies(
+    problem = problem.allowing(odds_ratio_of(hidden_confounding, [policy], study))
+    (estimates,), _, grounds = estimate_policies(
         policies,
         X,
         study,

@@ -4,17 +4,21 @@ None of them uses pyplot or changes a setting, and users' text is never read as 
 """
 
 from fwpolicy.report.plots.checks import balance, calibration, overlap
+from fwpolicy.report.plots.forest import groups
 from fwpolicy.report.plots.incidence import incidence
 from fwpolicy.report.plots.people import drivers, who_is_treated
 from fwpolicy.report.plots.planning import plan
+from fwpolicy.report.plots.sensitivity import confounding
 from fwpolicy.report.plots.trade_off import frontier, path
 from fwpolicy.report.tree_plot import plot_tree as tree
 
 __all__ = [
     "balance",
     "calibration",
+    "confounding",
     "drivers",
     "frontier",
+    "groups",
     "incidence",
     "overlap",
     "path",

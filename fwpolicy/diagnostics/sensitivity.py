@@ -1,0 +1,107 @@
+"""A policy's bounds under hidden confounders of rising strength, and safer policies' gains."""
+
+from dataclasses import astuple, replace
+
+import numpy as np
+from jaxtyping import Float
+
+from fwpolicy.diagnostics.records import Sensitivity
+from fwpolicy.diagnostics.sample import sample_rows
+from fwpolicy.diagnostics.strengths import measure_strengths
+from fwpolicy.inference.certificate import Certificate, fixed
+from fwpolicy.inference.measure import measure
+from fwpolicy.inference.robustness import find_robustness
+from fwpolicy.inference.scores import Scores, rescore
+from fwpolicy.nuisance.cross_fit import Nuisances
+from fwpolicy.nuisance.scoring import score_study
+from fwpolicy.policies.path import PolicyPath
+from fwpolicy.problem.criteria import GAIN, TREATED
+from fwpolicy.problem.problem import Problem
+from fwpolicy.study.study import OUTCOME
+
+_RATIOS = (1.0, 1.1, 1.25, 1.5, 2.0, 3.0, 5.0)
+_PARTS_OF_PATH = np.array([0, 0.1, 0.25, 0.45, 0.7, 1])
+
+Bounds = dict[str, Float[np.ndarray, "ratios policies 3"]]
+
+
+def assess_confounding(
+    nuisances: Nuisances, scores: Scores, problem: Problem, path: PolicyPath, found: Certificate
+) -> tuple[float | None, Sensitivity | None]:
+    """The robustness and the curves, wherever a certificate could be confounded."""
+    if not found.certified or (path.study.propensity is not None and problem.odds_ratio == 1):
+        return None, None
+    if not found.chosen:
+        return np.inf, None
+    modelled = Problem(
+        {n: c for n, c in problem.priced.items() if c.response},
+        {n: most for n, most in problem.maxima.items() if problem.criteria[n].response},
+    )
+    maxima = {n: own.maximum for n, own in found.limits.items() if _reads_response(problem, n)}
+    robustness = np.inf
+    if maxima:
+        slack = min(1 - found.estimates[name].upper / most for name, most in maxima.items())
+        policy = fixed(*path.held_out(found.position))
+        robustness = find_robustness(scores, policy, modelled, slack, found.confidence)
+
+    study = replace(path.study, weights=scores.weights)
+    rows = sample_rows(study, np.random.default_rng(0))
+    ratios = np.unique([*_RATIOS, problem.odds_ratio, robustness if robustness < np.inf else 1])
+    bounds = _along_path(nuisances, scores, modelled, path, found, rows, ratios)
+    return robustness, Sensitivity(
+        ratios=ratios,
+        bounds={name: bounds[name][:, -1, 1:] for name in (GAIN, *maxima)},
+        safer=_safer(bounds, maxima),
+        strengths=measure_strengths(study, nuisances.propensity[OUTCOME], rows),
+    )
+
+
+def _reads_response(problem: Problem, limit: str) -> bool:
+    return limit not in problem.criteria or problem.criteria[limit].response is not None
+
+
+def _along_path(
+    nuisances: Nuisances,
+    scores: Scores,
+    problem: Problem,
+    path: PolicyPath,
+    found: Certificate,
+    rows: np.ndarray,
+    ratios: np.ndarray,
+) -> Bounds:
+    """Estimates and bounds at each ratio, for a few policies that end at the chosen one.
+
+    Of a large study only `rows` are read, and the curves are moved to meet the certificate.
+    """
+    study = path.study
+    if len(rows) < np.count_nonzero(scores.weights):
+        unbalanced = replace(nuisances.reordered(rows, study.responses), basis=None)
+        problem = problem.at(rows)
+        scores = score_study(study.at(rows), unbalanced, problem.allowing(1))
+    else:
+        rows = np.arange(study.rows)
+    chances, optimism = path.policies(_PARTS_OF_PATH * found.position)(rows)
+    criteria = {
+        f"{name} {i}": own
+        for i, ratio in enumerate(ratios)
+        for name, own in problem.allowing(ratio).criteria.items()
+    }
+    policies = fixed(chances, optimism)
+    table = measure(rescore(scores, criteria), policies, found.confidence).table
+    table = table.reshape(len(chances), len(ratios), -1, 3).transpose(2, 1, 0, 3)
+    each = {n: part * c.unit for (n, c), part in zip(problem.criteria.items(), table, strict=True)}
+    bounds = problem.over_groups(each, lambda parts: np.max(parts, axis=0))
+
+    shares = np.average(chances.sum(axis=2), axis=1, weights=scores.weights)
+    parts, stated = shares / max(shares[-1], 1e-12), list(ratios).index(problem.odds_ratio)
+    for name, own in bounds.items():
+        own += np.outer(parts, astuple(found.estimates[name]) - own[stated, -1])
+    return bounds | {TREATED: np.broadcast_to(parts[:, None] * found.share_treated, table[0].shape)}
+
+
+def _safer(bounds: Bounds, maxima: dict[str, float]) -> Float[np.ndarray, "ratios 2"]:
+    """At each ratio, the share treated and the gain where the path first meets a limit."""
+    used = [bounds[name][..., 2] / most for name, most in maxima.items()]
+    needed = np.maximum.accumulate(np.max([0 * bounds[GAIN][..., 0], *used], axis=0), axis=1)
+    values = [bounds[name][0, :, 0] for name in (TREATED, GAIN)]
+    return np.array([[np.interp(1, own, value) for value in values] for own in needed])
