@@ -4,6 +4,7 @@ from dataclasses import astuple, replace
 
 import numpy as np
 from jaxtyping import Float
+from scipy.special import ndtr, ndtri
 
 from fwpolicy.diagnostics.records import Sensitivity
 from fwpolicy.diagnostics.sample import sample_rows
@@ -73,8 +74,10 @@ def _along_path(
 
     Of a large study only `rows` are read, and the curves are moved to meet the certificate.
     """
-    study = path.study
-    if len(rows) < np.count_nonzero(scores.weights):
+    study, part = path.study, len(rows) / np.count_nonzero(scores.weights)
+    # At this level, the margins of a part of the study are those of the whole.
+    level = ndtr(ndtri(found.confidence) * np.sqrt(part))
+    if part < 1:
         unbalanced = replace(nuisances.reordered(rows, study.responses), basis=None)
         problem = problem.at(rows)
         scores = score_study(study.at(rows), unbalanced, problem.allowing(1))
@@ -87,14 +90,19 @@ def _along_path(
         for name, own in problem.allowing(ratio).criteria.items()
     }
     policies = fixed(chances, optimism)
-    table = measure(rescore(scores, criteria), policies, found.confidence).table
+    table = measure(rescore(scores, criteria), policies, level).table
     table = table.reshape(len(chances), len(ratios), -1, 3).transpose(2, 1, 0, 3)
-    each = {n: part * c.unit for (n, c), part in zip(problem.criteria.items(), table, strict=True)}
+    each = {n: own * c.unit for (n, c), own in zip(problem.criteria.items(), table, strict=True)}
     bounds = problem.over_groups(each, lambda parts: np.max(parts, axis=0))
 
     shares = np.average(chances.sum(axis=2), axis=1, weights=scores.weights)
     parts, stated = shares / max(shares[-1], 1e-12), list(ratios).index(problem.odds_ratio)
     for name, own in bounds.items():
+        # A row's pivot changes with the ratio, and its noise with it. The curves do not turn back.
+        own[..., 1], own[..., 2] = (
+            np.minimum.accumulate(own[..., 1]),
+            np.maximum.accumulate(own[..., 2]),
+        )
         own += np.outer(parts, astuple(found.estimates[name]) - own[stated, -1])
     return bounds | {TREATED: np.broadcast_to(parts[:, None] * found.share_treated, table[0].shape)}
 

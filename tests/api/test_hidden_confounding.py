@@ -69,12 +69,12 @@ def test_the_curves_are_those_of_evaluate_and_a_sample_comes_close(monkeypatch):
     own, problem = result.fitted, result.fitted.problem.allowing(2)
     walked = steps.certify(own.path, steps.score_study(own.study, own.nuisances, problem), problem)
     assert found.safer[at, 0] == pytest.approx(walked.share_treated, abs=0.03)
+    whole = fitted()
     monkeypatch.setattr(sample, "_MOST_ROWS", 700)
-    rough = fitted().with_limits(max_harm=0.06)
-    assert rough.robustness == result.robustness
-    np.testing.assert_allclose(
-        rough.sensitivity.bounds["adverse"][:, 1], found.bounds["adverse"][:, 1], 0.25
-    )
+    rough = whole.with_limits()
+    assert rough.robustness == whole.robustness
+    uppers = (each.sensitivity.bounds["adverse"][:, 1] for each in (rough, whole))
+    np.testing.assert_allclose(*uppers, rtol=0.25)
 
 
 def test_the_strongest_covariate_and_who_lacks_overlap_are_named():
