@@ -30,8 +30,12 @@ class Options:
     def checked(self, study: Study, problem: Problem) -> "Options":
         """All but those of the nuisances, whose step comes first and checks its own."""
         checks.check_choice(self.correction, "correction", ("sieve", "targeting", "none"))
-        beyond = any(own.within or own.odds_ratio > 1 for own in problem.criteria.values())
-        if beyond and (self.published or self.correction == "targeting"):
+        grouped = any(own.within for own in problem.criteria.values())
+        if grouped and self.rule == "smooth":
+            raise ValueError("rule='smooth' takes one limit, and max_group_harm is several.")
+        if (grouped or problem.odds_ratio > 1) and (
+            self.published or self.correction == "targeting"
+        ):
             raise ValueError(
                 "hidden_confounding and max_group_harm are no part of the published recipes. "
                 "Leave method, estimator and correction at their defaults."

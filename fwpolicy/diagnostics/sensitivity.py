@@ -11,7 +11,7 @@ from fwpolicy.diagnostics.sample import sample_rows
 from fwpolicy.diagnostics.strengths import measure_strengths
 from fwpolicy.inference.certificate import Certificate, fixed
 from fwpolicy.inference.measure import measure
-from fwpolicy.inference.robustness import find_robustness
+from fwpolicy.inference.robustness import STEPS_PER_UNIT, find_robustness, for_many_ratios
 from fwpolicy.inference.scores import Scores, rescore
 from fwpolicy.nuisance.cross_fit import Nuisances
 from fwpolicy.nuisance.scoring import score_study
@@ -20,7 +20,7 @@ from fwpolicy.problem.criteria import GAIN, TREATED
 from fwpolicy.problem.problem import Problem
 from fwpolicy.study.study import OUTCOME
 
-_RATIOS = (1.0, 1.1, 1.25, 1.5, 2.0, 3.0, 5.0)
+_RATIOS = (1.0, 1.25, 1.5, 2.0, 3.0, 5.0)
 _PARTS_OF_PATH = np.array([0, 0.1, 0.25, 0.45, 0.7, 1])
 
 Bounds = dict[str, Float[np.ndarray, "ratios policies 3"]]
@@ -39,22 +39,27 @@ def assess_confounding(
         {n: most for n, most in problem.maxima.items() if problem.criteria[n].response},
     )
     maxima = {n: own.maximum for n, own in found.limits.items() if _reads_response(problem, n)}
-    robustness = np.inf
-    if maxima:
-        slack = min(1 - found.estimates[name].upper / most for name, most in maxima.items())
-        policy = fixed(*path.held_out(found.position))
-        robustness = find_robustness(scores, policy, modelled, slack, found.confidence)
-
     study = replace(path.study, weights=scores.weights)
     rows = sample_rows(study, np.random.default_rng(0))
-    ratios = np.unique([*_RATIOS, problem.odds_ratio, robustness if robustness < np.inf else 1])
+    ratios = np.unique([*_RATIOS, problem.odds_ratio])
     bounds = _along_path(nuisances, scores, modelled, path, found, rows, ratios)
-    return robustness, Sensitivity(
+    used = [bounds[name][..., 2] / most for name, most in maxima.items()]
+    needed = np.maximum.accumulate(np.max([0 * bounds[GAIN][..., 0], *used], axis=0), axis=1)
+    values = [bounds[name][0, :, 0] for name in (TREATED, GAIN)]
+    sensitivity = Sensitivity(
         ratios=ratios,
         bounds={name: bounds[name][:, -1, 1:] for name in (GAIN, *maxima)},
-        safer=_safer(bounds, maxima),
+        safer=np.array([[np.interp(1, own, value) for value in values] for own in needed]),
         strengths=measure_strengths(study, nuisances.propensity[OUTCOME], rows),
     )
+    if not maxima:
+        return np.inf, sensitivity
+    # Most policies spend a whole limit. The curves show that without reading every row again.
+    guess = np.interp(1, np.max(used, axis=0)[:, -1], ratios)
+    if guess < min(problem.odds_ratio + 0.5 / STEPS_PER_UNIT, ratios[-1]):
+        return problem.odds_ratio, sensitivity
+    policy = fixed(*path.held_out(found.position))
+    return find_robustness(scores, policy, modelled, found.confidence, guess), sensitivity
 
 
 def _reads_response(problem: Problem, limit: str) -> bool:
@@ -90,7 +95,7 @@ def _along_path(
         for name, own in problem.allowing(ratio).criteria.items()
     }
     policies = fixed(chances, optimism)
-    table = measure(rescore(scores, criteria), policies, level).table
+    table = measure(rescore(for_many_ratios(scores), criteria), policies, level).table
     table = table.reshape(len(chances), len(ratios), -1, 3).transpose(2, 1, 0, 3)
     each = {n: own * c.unit for (n, c), own in zip(problem.criteria.items(), table, strict=True)}
     bounds = problem.over_groups(each, lambda parts: np.max(parts, axis=0))
@@ -105,11 +110,3 @@ def _along_path(
         )
         own += np.outer(parts, astuple(found.estimates[name]) - own[stated, -1])
     return bounds | {TREATED: np.broadcast_to(parts[:, None] * found.share_treated, table[0].shape)}
-
-
-def _safer(bounds: Bounds, maxima: dict[str, float]) -> Float[np.ndarray, "ratios 2"]:
-    """At each ratio, the share treated and the gain where the path first meets a limit."""
-    used = [bounds[name][..., 2] / most for name, most in maxima.items()]
-    needed = np.maximum.accumulate(np.max([0 * bounds[GAIN][..., 0], *used], axis=0), axis=1)
-    values = [bounds[name][0, :, 0] for name in (TREATED, GAIN)]
-    return np.array([[np.interp(1, own, value) for value in values] for own in needed])

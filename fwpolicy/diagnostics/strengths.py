@@ -9,7 +9,7 @@ from fwpolicy.study.study import Study
 _MOST_ROWS, _MOST_FEATURES, _MOST_NAMED = 5_000, 150, 5
 _MOST_PEOPLE = 0.95
 _RIDGE = 1e-6
-_NOTICEABLE = 1.02
+_NOTICEABLE = 1.1
 
 
 def measure_strengths(

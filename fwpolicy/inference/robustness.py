@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float
@@ -10,28 +11,47 @@ from fwpolicy.inference.measure import Policies, measure
 from fwpolicy.inference.scores import Scores, rescore
 from fwpolicy.problem.problem import Problem
 from fwpolicy.study.confounding import STRONGEST
+from fwpolicy.study.response import Observations
 
-_STEPS_PER_UNIT = 100
+STEPS_PER_UNIT = 100
 _SECANT_STEPS = 8
 
 
+class _Remembered(Observations):
+    """Keeps what does not change from one odds ratio to the next."""
+
+    received = cached_property(vars(Observations)["received"].fget)
+    inverse_propensity = cached_property(vars(Observations)["inverse_propensity"].fget)
+    residuals = cached_property(vars(Observations)["residuals"].fget)
+    weighted_residuals = cached_property(vars(Observations)["weighted_residuals"].fget)
+    _noise = cached_property(Observations.noise)
+
+    def noise(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._noise
+
+
+def for_many_ratios(scores: Scores) -> Scores:
+    """The same scores, which spend memory to be quicker to `rescore`."""
+    kept = {name: _Remembered(**vars(seen)) for name, seen in scores.observations.items()}
+    return replace(scores, observations=kept)
+
+
 def find_robustness(
-    scores: Scores, policy: Policies, problem: Problem, slack: float, confidence: float
+    scores: Scores, policy: Policies, problem: Problem, confidence: float, guess: float
 ) -> float:
     """The largest odds ratio, in hundredths, at which every limited bound is within its limit.
 
-    The policy passes at the problem's own ratio, with the least `slack` as a share of a limit.
+    The policy must pass at the problem's own ratio. The search starts from the `guess`.
     """
-    limited = {name: problem.criteria[name] for name in problem.maxima}
+    limited, scores = {n: problem.criteria[n] for n in problem.maxima}, for_many_ratios(scores)
 
-    def slack_at(step: int) -> float:
-        ratio = step / _STEPS_PER_UNIT
-        criteria = {name: replace(own, odds_ratio=ratio) for name, own in limited.items()}
-        uppers = measure(rescore(scores, criteria), policy, confidence).table[0, :, 2]
-        return float(np.min(1 - uppers / [problem.maxima[name] for name in limited]))
+    def slack(step: int) -> float:
+        criteria = {n: replace(c, odds_ratio=step / STEPS_PER_UNIT) for n, c in limited.items()}
+        uppers = measure(rescore(scores, criteria, upper_only=True), policy, confidence).table
+        return float(np.min(1 - uppers[0, :, 2] / list(problem.maxima.values())))
 
-    first, last = (int(r * _STEPS_PER_UNIT + 1e-9) for r in (problem.odds_ratio, STRONGEST))
-    return max(_last_passing(slack_at, first, slack, last) / _STEPS_PER_UNIT, problem.odds_ratio)
+    steps = (int(ratio * STEPS_PER_UNIT + 1e-9) for ratio in (problem.odds_ratio, guess, STRONGEST))
+    return max(_last_passing(slack, *steps) / STEPS_PER_UNIT, problem.odds_ratio)
 
 
 def measure_ranges(
@@ -43,19 +63,21 @@ def measure_ranges(
     return problem.over_groups(ranges, lambda each: np.max(each, axis=0))
 
 
-def _last_passing(falling: Callable[[int], float], first: int, value: float, last: int) -> int:
-    """The last whole number up to `last` at which a function is not negative. It is not at `first`.
+def _last_passing(falling: Callable[[int], float], first: int, guess: int, last: int) -> int:
+    """The last whole number up to `last` at which a function is not negative, as at `first`.
 
     Each trial reads the whole study. The function is nearly straight, so secants take few.
     """
-    passes, fails, trial = first, last + 1, first + 1
-    before, trials = (first, value), 0
+    passes, fails, aim = first, last + 1, float(guess)
+    tried: list[tuple[int, float]] = []
     while fails - passes > 1:
-        value, trials = falling(trial), trials + 1
-        passes, fails = (trial, fails) if value >= 0 else (passes, trial)
-        slope, before = (value - before[1]) / (trial - before[0]), (trial, value)
-        aim = (
-            trial - value / slope if slope < 0 and trials < _SECANT_STEPS else (passes + fails) / 2
-        )
         trial = int(np.clip(aim, passes + 1, fails - 1))
+        value = falling(trial)
+        passes, fails = (trial, fails) if value >= 0 else (passes, trial)
+        aim = trial
+        if tried:
+            slope = (value - tried[-1][1]) / (trial - tried[-1][0])
+            straight = slope < 0 and len(tried) < _SECANT_STEPS
+            aim = trial - value / slope if straight else (passes + fails) / 2
+        tried.append((trial, value))
     return passes

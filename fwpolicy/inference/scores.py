@@ -47,22 +47,28 @@ def make_scores(
     observations: Mapping[str, Observations],
     clusters: np.ndarray | None,
     solvers: Mapping[str, np.ndarray] = {},
+    upper_only: bool = False,
 ) -> Scores:
-    """`solvers` has those of the responses whose balance was solved before."""
+    """`solvers` has those of the responses whose balance was solved before.
+
+    With `upper_only` there is one side, the largest, which is all that an upper bound reads.
+    """
     any_one = next(iter(observations.values()))
     xp, (rows, arms) = namespace(any_one.means), any_one.means.shape
     hidden = any(own.odds_ratio > 1 for own in criteria.values())
     exact = not hidden and all(surely(seen.propensity.all()) for seen in observations.values())
-    values = xp.zeros((rows, arms - 1, len(criteria), 1 if exact else 3))
+    values = xp.zeros((rows, arms - 1, len(criteria), 1 if exact or upper_only else 3))
+    hidden &= not upper_only
     noises = [xp.zeros((rows, arms - 1, len(criteria), 2, 2)) for _ in range(1 + hidden)]
     views: dict[int, list[Seen]] = {}
     for q, (name, criterion) in enumerate(criteria.items()):
-        sides = (0,) if exact else (criterion.cautious_side(name), -1, 1)
+        sides = (0,) if exact else (1,) if upper_only else (criterion.cautious_side(name), -1, 1)
         own = xp.asarray(criterion.offset)[..., None]
         if criterion.response is not None:
             seen = observations[criterion.response]
             # Hidden confounding widens the bounds, and leaves the estimate as it is.
-            views[q] = [seen, *(criterion.confounded(seen, side) for side in sides[1:])]
+            moved = sides if upper_only else (0, *sides[1:])
+            views[q] = [criterion.confounded(seen, side) for side in moved]
             each = [_score(criterion, *pair) for pair in zip(views[q], sides, strict=True)]
             own = own + xp.stack(each, axis=-1)
             noises = [
@@ -89,10 +95,10 @@ def make_scores(
     return replace(restrict(scores, members), tests=tests)
 
 
-def rescore(scores: Scores, criteria: Mapping[str, Criterion]) -> Scores:
+def rescore(scores: Scores, criteria: Mapping[str, Criterion], upper_only: bool = False) -> Scores:
     """Scores for other criteria, from the same rows and models."""
     solvers = {own.response: own.solver for own in scores.balances}
-    found = make_scores(criteria, scores.observations, scores.clusters, solvers)
+    found = make_scores(criteria, scores.observations, scores.clusters, solvers, upper_only)
     return replace(found, provenance=scores.provenance)
 
 

@@ -10,6 +10,7 @@ quantile Λ/(Λ + 1). The scores are those of Dorn, Guo and Kallus, and the lowe
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float
@@ -45,7 +46,7 @@ class Confounded:
     def span(self) -> tuple[float, float]:
         return self.seen.span
 
-    @property
+    @cached_property
     def means(self) -> ByArm:
         return self.seen.means + (1 - self.propensity) * self.shift
 
@@ -68,7 +69,7 @@ class Confounded:
         added = ((1 - self.propensity) * self.shift_residuals).sum(axis=1)
         return replace(self.seen, values=self.seen.values + added).noise()
 
-    @property
+    @cached_property
     def _stretch(self) -> ByArm:
         return 1 + (1 - self.propensity) * self.slope
 

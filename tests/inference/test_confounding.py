@@ -109,9 +109,9 @@ def test_the_share_hurt_takes_the_best_control_and_the_worst_treatment(form):
     assert sides(seen, 2.0, first[cell, None], form)[2] == pytest.approx(hurt * first[cell].mean())
 
 
-@given(root=st.floats(100, 20_000), power=st.floats(0.2, 2))
-def test_the_search_ends_at_the_last_step_that_passes(root, power):
+@given(root=st.floats(100, 20_000), power=st.floats(0.2, 2), guess=st.integers(100, 500))
+def test_the_search_ends_at_the_last_step_that_passes(root, power, guess):
     def falling(step):
         return 1 - (step / root) ** power
 
-    assert _last_passing(falling, 100, falling(100), 10_000) == min(int(root), 10_000)
+    assert _last_passing(falling, 100, guess, 10_000) == min(int(root), 10_000)

@@ -27,7 +27,7 @@ def confounding(result: ResultRecord) -> Figure:
     """The bounds by odds ratio, beside the strongest recorded covariates."""
     if (found := result.sensitivity) is None:
         return blank("There are no bounds under hidden confounding to show for this result.")
-    figure, every = panels(len(found.bounds) + bool(found.strengths), 3.0)
+    figure, every = panels(len(found.bounds) + bool(found.strengths), 3.4)
     band = f"One-sided {100 * result.confidence:g}% bounds"
     for axes, (name, bounds) in zip(every, found.bounds.items(), strict=False):
         scale = factor(result, name)
