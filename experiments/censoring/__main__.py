@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from experiments.censoring.designs import DESIGNS
-from experiments.censoring.tasks import bound, fit, grf
+from experiments.censoring.tasks import bound, fit, grf, oracle
 from experiments.markdown import count, mean, page, table, verdict
 from experiments.runner import draws, run
 
@@ -52,16 +52,27 @@ def write(fits: pd.DataFrame, bounds: pd.DataFrame, peer: pd.DataFrame | None) -
     ]
     if peer is not None:
         both = fits.merge(peer, on=["scenario", "seed"], suffixes=("", "_grf"))
-        parts += ["## Against grf's causal survival forest", _comparison(both)]
+        parts += [
+            "## Against grf's causal survival forest",
+            "The pipeline is in `experiments/censoring/grf.R`. The reference is a fit that is told "
+            "the true means and still pays the margin. Shares count the draws that breach too. "
+            "Seconds are medians on one thread, without start-up.",
+            _comparison(both),
+        ]
     return page("censoring", "Times to an event", *parts)
 
 
 def _comparison(both: pd.DataFrame) -> str:
-    header = ["design", "draws", "share", "grf's share", "shortfall over grf's", "grf's breaches"]
+    header = ["design", "draws", "share", "grf's", "reference"]
+    header += ["shortfall over grf's, from the best", "from the reference", "grf's breaches"]
     lines = [
         [
             *(f"`{name}`", len(own), mean(own.share), mean(own.share_grf)),
-            f"{(1 - own.share.mean()) / (1 - own.share_grf.mean()):.2f}",
+            mean(own.reference),
+            *(
+                f"{(top - own.share.mean()) / (top - own.share_grf.mean()):.2f}"
+                for top in (1, own.reference.mean())
+            ),
             count(own.breach_grf),
             f"{own.seconds.median():.1f} and {own.seconds_grf.median():.1f}",
         ]
@@ -72,19 +83,20 @@ def _comparison(both: pd.DataFrame) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m experiments.censoring", description=__doc__)
-    parser.add_argument("--draws", type=int, default=40, help="fits of each design")
-    parser.add_argument("--bounds", type=int, default=150, help="evaluations of each design")
+    parser.add_argument("--draws", type=int, default=36, help="fits of each design")
+    parser.add_argument("--bounds", type=int, default=100, help="evaluations of each design")
     parser.add_argument("--grf", type=int, default=0, help="draws for grf, which needs Rscript")
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path("paper_figures"))
     given = parser.parse_args()
     harms = [name for name in DESIGNS if not DESIGNS[name].mean_time]
-    plan = (fit, DESIGNS, given.draws), (bound, harms, given.bounds), (grf, COMPARED, given.grf)
-    fits, bounds, peer = (
+    plan = [(fit, DESIGNS, given.draws), (bound, harms, given.bounds)]
+    plan += [(task, COMPARED, given.grf) for task in (grf, oracle)]
+    fits, bounds, peer, told = (
         run(f"censoring_{task.__name__}", task, draws(names, range(size)), given.workers)
         for task, names, size in plan
     )
-    text = write(fits, bounds, peer if given.grf else None)
+    text = write(fits, bounds, peer.assign(reference=told.share) if given.grf else None)
     given.out.mkdir(parents=True, exist_ok=True)
     (given.out / "censoring.md").write_text(text, encoding="utf-8")
     print(text)

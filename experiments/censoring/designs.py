@@ -44,15 +44,19 @@ class Design:
     def population(self) -> np.ndarray:
         return qmc.Sobol(self.columns, seed=0).random(2**13)
 
-    def effects(self, x: np.ndarray) -> np.ndarray:
-        """By row and arm, the benefit and the harm."""
+    def means(self, x: np.ndarray) -> np.ndarray:
+        """By row and arm, the outcome's mean, turned so that higher is better, and the risk."""
         means = []
         for dose in np.linspace(0, 1, self.arms):
             rate, own = self.outcome(x, dose), self.adverse(x, dose)
             either = own + self.competing(x, dose)
             good = -np.expm1(-rate) / rate if self.mean_time else np.exp(-rate)
             means.append(np.column_stack([good, -np.expm1(-either) * own / either]))
-        return np.stack(means, axis=1) - means[0][:, None]
+        return np.stack(means, axis=1)
+
+    def effects(self, x: np.ndarray) -> np.ndarray:
+        means = self.means(x)
+        return means - means[:, :1]
 
     def draw(self, seed: int) -> tuple[np.ndarray, dict[str, Any], dict[str, np.ndarray]]:
         """The covariates, the other arguments of `fit`, and the columns behind its responses."""

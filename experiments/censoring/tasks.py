@@ -1,4 +1,4 @@
-"""One draw of a design: a fit, the bound on a fixed policy, or the pipeline on grf."""
+"""One draw of a design: a fit, the bound on a fixed policy, or what to compare a fit with."""
 
 import time
 
@@ -26,6 +26,17 @@ def fit(name: str, seed: int) -> Rows:
     seconds = time.process_time() - start
     found = _scored(design, result.policy.predict_proba(design.population()), seconds)
     return [found | {"missed": found["gain"] < result.gain.lower, "certified": result.certified}]
+
+
+def oracle(name: str, seed: int) -> Rows:
+    """A fit that is told the true means, and still pays the margin."""
+    design = DESIGNS[name]
+    x, roles, _ = design.draw(seed)
+    good, risk = design.means(x).transpose(2, 0, 1)
+    known = {"outcome": good if design.mean_time else 1 - good, "adverse": risk}
+    options = {"max_harm": design.max_harm, "predictions": known, "correction": "none"}
+    policy = fw.fit(x, **roles, **options, seed=seed).policy
+    return [_scored(design, policy.predict_proba(design.population()), np.nan)]
 
 
 def grf(name: str, seed: int) -> Rows:
