@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float, Int
 
 from fwpolicy.correction.evidence import Evidence, ratio, slope
@@ -19,7 +18,7 @@ from fwpolicy.frank_wolfe.rows import inner, matmul
 # again of each step on the way there.
 _MARGIN = 0.5
 # The search ends after this many columns in a row have failed to lower the loss.
-_PATIENCE = 4
+_PATIENCE = 3
 # A column with less than this share of the intercept's variance left adds nothing new.
 _COLLINEAR = 1e-3
 # Added to that share when ranking, so that a few rows of a rare category cannot win a place.
@@ -42,9 +41,7 @@ class _Search(NamedTuple):
     change: Float[Array, " n"]  # each row's out-of-fold change of the contrast
     baseline: Float[Array, " n"]  # the same, from the intercept alone
     losses: Float[Array, " k"]  # by size, less the intercept's
-    errors: Float[
-        Array, "k 2"
-    ]  # their standard errors, and those of each step from the size before
+    errors: Float[Array, "k 2"]  # their standard errors, and those of each step between them
 
 
 def select(
@@ -71,26 +68,24 @@ def select(
     trains = groups != jnp.arange(n_groups + 1)[:, None]
     total = jnp.sum(trains * curvature, axis=1, keepdims=True)
     shares = ratio(trains * curvature, total)
-    pulls, places = ratio(trains * pull, total), jnp.arange(basis.shape[1])
-    allowed = jnp.ones((n_groups + 1, basis.shape[1]), bool)
-    if paired > 1:
-        products, pairs = screen_pairs(basis[:, 1 : 1 + paired], shares, pulls)
-        # An inner fold may use only what it found itself, or its held-out loss would flatter it.
-        own = np.eye(n_groups + 1, dtype=bool).repeat(len(pairs) // (n_groups + 1), axis=1)
-        basis, allowed = jnp.hstack([basis, products]), jnp.hstack([allowed, own])
-        places = jnp.append(places, len(places) + pairs)
-    empty = jnp.zeros((n_groups + 1, max_size, basis.shape[1]))
+    pulls = ratio(trains * pull, total)
+    # An inner fold may use only the pairs that it found itself, or its loss would flatter it.
+    products, pairs = screen_pairs(basis[:, 1 : 1 + paired], shares, pulls)
+    empty = jnp.zeros((n_groups + 1, max_size, basis.shape[1] + pairs.shape[1]))
+    against = jax.vmap(_against, (0, None, 0))
     fits = _Fit(
         chosen=jnp.full(empty.shape[:2], -1),
         factor=empty,
         orthonormal=empty,
-        variance=allowed * matmul(shares, basis**2),
-        score=matmul(pulls, basis),
+        variance=against(shares, basis**2, products**2),
+        score=against(pulls, basis, products),
     )
     rows, sizes = jnp.zeros_like(pull), jnp.full(max_size, jnp.inf)
 
     def grow(now: _Search) -> _Search:
-        fits, fitted = jax.vmap(_add_column, (0, 0, None, None))(now.fits, shares, basis, now.size)
+        fits, fitted = jax.vmap(_add_column, (0, 0, None, 0, None))(
+            now.fits, shares, basis, products, now.size
+        )
         held_out = jnp.sum(jnp.where(trains, 0.0, fitted), axis=0)
         change = now.change + response_rate * held_out
         baseline = jnp.where(now.size == 0, change, now.baseline)
@@ -117,12 +112,17 @@ def select(
     margins = _MARGIN * (end.errors[:, 0] + jnp.cumsum(end.errors[:, 1]))
     last = jnp.argmin(end.losses + margins) if validate else max_size
     chosen = jnp.where(jnp.arange(max_size) <= last, end.fits.chosen[-1], -1)
-    values = inner(jax.nn.one_hot(chosen, basis.shape[1], dtype=basis.dtype), basis).T
-    return jnp.where(chosen >= 0, places[chosen], -1), values
+    picks = jax.nn.one_hot(chosen, empty.shape[-1], dtype=basis.dtype)
+    places = jnp.append(jnp.arange(basis.shape[1]), basis.shape[1] + pairs[-1])
+    return jnp.where(chosen >= 0, places[chosen], -1), _combine(picks, basis, products[-1]).T
 
 
 def _add_column(
-    fit: _Fit, share: Float[Array, " n"], basis: Float[Array, "n p"], place: Int[Array, ""]
+    fit: _Fit,
+    share: Float[Array, " n"],
+    basis: Float[Array, "n p"],
+    products: Float[Array, "kept n"],
+    place: Int[Array, ""],
 ) -> tuple[_Fit, Float[Array, " n"]]:
     """Add the column that explains most of the residual; return what it adds to each row's fit."""
     merit = jnp.where(fit.variance > _COLLINEAR, fit.score**2 / (fit.variance + _RARE), -1.0)
@@ -132,8 +132,8 @@ def _add_column(
     is_new = variance > _COLLINEAR
     inverse_norm = is_new * jax.lax.rsqrt(jnp.maximum(variance, _COLLINEAR))
     column = (pick - matmul(matmul(fit.factor, pick), fit.orthonormal)) * inverse_norm
-    values = matmul(column, basis.T)
-    overlap = matmul(share * values, basis)
+    values = _combine(column, basis, products)
+    overlap = _against(share * values, basis, products)
     coefficient = score * inverse_norm
     grown = _Fit(
         chosen=_put(fit.chosen, place, jnp.where(is_new, best, -1)),
@@ -143,6 +143,16 @@ def _add_column(
         score=fit.score - coefficient * overlap,
     )
     return grown, coefficient * values
+
+
+def _combine(weights: Float[Array, "*k columns"], basis: Array, products: Array) -> Array:
+    """A sum of the columns. They are kept apart, so that all fits share one copy of the basis."""
+    additive, paired = jnp.split(weights, [basis.shape[1]], axis=-1)
+    return inner(additive, basis) + matmul(paired, products)
+
+
+def _against(rows: Float[Array, " n"], basis: Array, products: Array) -> Float[Array, " columns"]:
+    return jnp.append(matmul(rows, basis), matmul(products, rows))
 
 
 def _put(array: Array, place: Int[Array, ""], value: Array) -> Array:

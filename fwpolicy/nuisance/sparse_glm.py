@@ -13,10 +13,11 @@ from fwpolicy.nuisance.likelihood import Likelihood
 from fwpolicy.nuisance.shrinkage import Prior, posterior_means, ridge_variance
 from fwpolicy.nuisance.terms import LINEAR, PRODUCT, Terms, arm_blocks
 
-_NEWTON_STEPS = 5
+_NEWTON_STEPS, _WEIGHED_STEPS = 5, (0, 2)
 _MOST_TERMS = 160
 _WORTH_KEEPING = 0.05
 _PAIRED_FEATURES = 64
+_MOST_IN_FLOAT32 = 20_000
 
 
 @dataclass(frozen=True)
@@ -41,15 +42,19 @@ def fit_sparse_glm(terms: Terms, likelihood: Likelihood, known: np.ndarray) -> S
     if len(known):
         fit.active = np.unique(known[:, 0] + len(fit.left) * known[:, 1])
         fit.solve(*likelihood.derivatives(fit.predictor), np.ones(len(fit.active)))
-    for _ in range(_NEWTON_STEPS):
+    for step in range(_NEWTON_STEPS):
         gradient, curvature = likelihood.derivatives(fit.predictor)
-        model = fit.solve(gradient, curvature, fit.choose_terms(gradient, curvature))
+        model = fit.solve(
+            gradient, curvature, fit.choose_terms(gradient, curvature, step in _WEIGHED_STEPS)
+        )
     return model
 
 
-def _columns(values: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The terms in float64, and then a column of ones."""
-    columns = np.empty((len(values), len(left) + 1), order="F")
+def _columns(
+    values: np.ndarray, left: np.ndarray, right: np.ndarray, dtype: type = np.float64
+) -> np.ndarray:
+    """The terms, and then a column of ones."""
+    columns: np.ndarray = np.empty((len(values), len(left) + 1), dtype, order="F")
     for column, first, second in zip(columns.T, left, right, strict=False):
         column[:] = values[:, first] if second < 0 else values[:, first] * values[:, second]
     columns[:, -1] = 1
@@ -72,7 +77,10 @@ class _Fit:
         self.kind = np.concatenate([terms.kind, np.full(len(first), PRODUCT)])
         self.prior = Prior(self.kind, terms.feature[self.left], self.right, self.blocks.shape[1])
 
-        self.active = np.zeros(0, dtype=int)
+        self.active, self.shares = (
+            np.zeros(0, dtype=int),
+            np.empty((len(self.spans), len(self.left))),
+        )
         self.evidence, self.variance = np.zeros((2, 0)), np.zeros(0)
 
     def solve(self, gradient: np.ndarray, curvature: np.ndarray, variance: np.ndarray) -> SparseGlm:
@@ -80,7 +88,9 @@ class _Fit:
         block, candidate = np.divmod(self.active, len(self.left))
         distinct, position = np.unique(candidate, return_inverse=True)
         left, right = self.left[distinct], self.right[distinct]
-        columns = _columns(self.values, left, right)
+        # Only a response that may be all but free of noise needs sums in float64.
+        dtype = np.float32 if curvature.sum() < _MOST_IN_FLOAT32 else np.float64
+        columns = _columns(self.values, left, right, dtype)
         # The last unknowns are the arms' intercepts, as departures from `start`.
         position = np.append(position, np.full(len(self.spans), len(distinct)))
         loadings = np.column_stack([self.blocks[:, block], np.eye(len(self.spans))])
@@ -88,10 +98,10 @@ class _Fit:
         target = gradient + curvature * (self.predictor - self.start[self.arm])
         gram, moment = np.zeros((len(position),) * 2), np.zeros(len(position))
         for span, loading in zip(self.spans, loadings, strict=True):
-            scaled = columns[span] * np.sqrt(curvature[span, None])
+            scaled = columns[span] * np.sqrt(curvature[span, None], dtype=dtype)
             products = (scaled.T @ scaled)[position][:, position]
             gram += products * np.outer(loading, loading)
-            moment += (target[span] @ columns[span])[position] * loading
+            moment += (target[span].astype(dtype) @ columns[span])[position] * loading
         solution, self.variance, self.evidence = posterior_means(
             gram, moment, variance, self.prior.weights(self.active)
         )
@@ -99,20 +109,29 @@ class _Fit:
         by_arm = np.zeros((len(distinct) + 1, len(self.spans)))
         np.add.at(by_arm, position, (loadings * solution).T)
         by_arm[-1] += self.start
-        fitted = [columns[span] @ own for span, own in zip(self.spans, by_arm.T, strict=True)]
+        fitted = [
+            columns[span] @ own.astype(dtype)
+            for span, own in zip(self.spans, by_arm.T, strict=True)
+        ]
         self.predictor = self.likelihood.towards(self.predictor, np.concatenate(fitted))
         return SparseGlm(left, right, by_arm)
 
-    def choose_terms(self, gradient: np.ndarray, curvature: np.ndarray) -> np.ndarray:
-        """Screen every candidate, keep the best in order of worth, and return their variances."""
-        upper = ~np.tri(self.paired.shape[1], dtype=bool)
-        sums = np.empty((2, len(self.spans), len(self.left)))
+    def choose_terms(self, gradient: np.ndarray, curvature: np.ndarray, weigh: bool) -> np.ndarray:
+        """Screen every candidate, keep the best in order of worth, and return their variances.
+
+        Their information changes little from step to step, so only `weigh` finds it afresh.
+        """
+        upper, sums = ~np.tri(self.paired.shape[1], dtype=bool), np.empty((2, *self.shares.shape))
         for arm, span in enumerate(self.spans):
             values, paired = self.values[span], self.paired[span]
-            for total, by_row in zip(sums, (gradient, curvature), strict=True):
-                along = by_row[span].astype(np.float32)
-                total[arm] = np.append(along @ values, ((paired.T * along) @ paired)[upper])
-                values, paired = values**2, paired**2
+            along, mass = (each[span].astype(np.float32) for each in (gradient, curvature))
+            sums[0, arm] = np.append(along @ values, ((paired.T * along) @ paired)[upper])
+            if weigh:
+                rooted = paired**2 * np.sqrt(mass)[:, None]
+                self.shares[arm] = (
+                    np.append(mass @ values**2, (rooted.T @ rooted)[upper]) / mass.sum()
+                )
+            sums[1, arm] = self.shares[arm] * mass.sum()
         score = (self.blocks.T @ sums[0]).ravel()
         information = np.maximum((self.blocks.T**2 @ sums[1]).ravel(), 1e-9)
         score[self.active], information[self.active] = self.evidence
