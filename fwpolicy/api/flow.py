@@ -13,7 +13,7 @@ from fwpolicy.api.options import Options
 from fwpolicy.inference.certificate import certify
 from fwpolicy.inference.scores import Scores
 from fwpolicy.nuisance.cross_fit import Nuisances
-from fwpolicy.nuisance.estimation import fit_nuisances
+from fwpolicy.nuisance.estimation import fit_nuisances, refit_means
 from fwpolicy.nuisance.scoring import score_study
 from fwpolicy.policies.contrasts import Contrasts, correct_contrasts
 from fwpolicy.policies.even_groups import even_groups
@@ -71,7 +71,7 @@ def _build_path(
             study,
             contrasts,
             problem,
-            repeats=partial(_other_splits, study, problem, options, count),
+            repeats=partial(_other_splits, study, nuisances, problem, options, count),
             policy_columns=columns,
             confidence=confidence,
             seed=options.seed,
@@ -88,10 +88,12 @@ def _build_path(
     )
 
 
-def _other_splits(study: Study, problem: Problem, options: Options, count: int) -> list[Contrasts]:
+def _other_splits(
+    study: Study, first: Nuisances, problem: Problem, options: Options, count: int
+) -> list[Contrasts]:
     splits, sieve = [], options.correction == "sieve"
     for seed in np.random.SeedSequence(options.seed).generate_state(count).tolist():
-        nuisances = fit_nuisances(study, folds=options.folds, learners=options.learners, seed=seed)
+        nuisances = refit_means(study, first, learners=options.learners, seed=seed)
         splits.append(correct_contrasts(study, nuisances, problem, sieve=sieve, seed=seed))
     return splits
 

@@ -1,5 +1,6 @@
 """Fit every model leaving out each pair of folds, so that each row both trains and certifies."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,6 +14,7 @@ from fwpolicy.nuisance.assignment import find_confounders, fit_assignment
 from fwpolicy.nuisance.default_learner import DefaultLearner
 from fwpolicy.nuisance.fitter import Fitter, Learner
 from fwpolicy.nuisance.follow_up.means import fit_means
+from fwpolicy.nuisance.follow_up.model import FollowUp
 from fwpolicy.nuisance.user_learner import PROPENSITY, UserLearner
 from fwpolicy.runtime.threads import ONE_BLAS_THREAD
 from fwpolicy.study.response import Response
@@ -36,6 +38,8 @@ class Nuisances:
     provenance: Provenance = field(default_factory=Provenance)
     completed: dict[str, Response] = field(default_factory=dict)
     """What stands in for each censored response, whose `propensity` is then the arm's alone."""
+    follow_up: dict[str, FollowUp] = field(default_factory=dict)
+    """The model of each censored response's times."""
 
     @property
     def folds(self) -> int:
@@ -63,26 +67,17 @@ def cross_fit(
     announce: Callable[[str], None] = lambda stage: None,
 ) -> Nuisances:
     """Estimate the nuisances. `predictions` stand in for the models of the responses they name."""
-    fitter, scales = Fitter(study, fold), find_scales(study.encoder, study.features)
-    default = DefaultLearner(study.features, study.encoder.sources, seed, scales)
-    own: dict[str, Learner] = {
-        name: UserLearner(
-            estimator, study.features, name == OUTCOME and study.lower_is_better, seed
-        )
-        for name, estimator in estimators.items()
-    }
+    fitter, learners = Fitter(study, fold), _learners(study, estimators, seed)
     with ONE_BLAS_THREAD:
         announce("modelling who was treated")
-        assignment = fit_assignment(fitter, own.get(PROPENSITY, default), default, seed)
+        assignment = fit_assignment(fitter, learners[PROPENSITY], learners[None], seed)
         means = {}
-        for name, response in study.responses.items():
+        for name in study.responses:
             announce(f"modelling {name}")
             if predictions and name in predictions:
                 means[name] = np.stack([predictions[name]] * fitter.folds)
-            elif name in assignment.follow_up:
-                means[name] = fit_means(fitter, own.get(name, default), assignment.follow_up[name])
             else:
-                means[name] = fitter.without_pairs(own.get(name, default), response)
+                means[name] = _fit_response(fitter, learners[name], name, assignment.follow_up)
     provenance = Provenance(given_predictions=tuple(predictions or ()))
     if study.propensity is not None and all(r.complete for r in study.responses.values()):
         return Nuisances(fold, means, assignment.joint(), provenance=provenance)
@@ -95,4 +90,38 @@ def cross_fit(
         for name, response in (study.responses | completed).items()
     }
     provenance = replace(provenance, imbalance=doubt_balance(study, basis, seen))
-    return Nuisances(fold, means, propensity, basis.columns, provenance, completed)
+    return Nuisances(
+        fold, means, propensity, basis.columns, provenance, completed, assignment.follow_up
+    )
+
+
+def split_again(
+    study: Study, nuisances: Nuisances, fold: np.ndarray, estimators: Mapping[str, Any], seed: int
+) -> Nuisances:
+    """The responses' means on other folds, for learning a policy. The weights stay as they were."""
+    fitter, learners = Fitter(study, fold), _learners(study, estimators, seed)
+    with ONE_BLAS_THREAD:
+        means = {
+            name: _fit_response(fitter, learners[name], name, nuisances.follow_up)
+            for name in study.responses
+        }
+    return replace(nuisances, fold=fold, means=means)
+
+
+def _learners(study: Study, estimators: Mapping[str, Any], seed: int) -> dict[str | None, Learner]:
+    """The user's by name, and the default under any other key."""
+    scales = find_scales(study.encoder, study.features)
+    default = DefaultLearner(study.features, study.encoder.sources, seed, scales)
+    learners: dict[str | None, Learner] = defaultdict(lambda: default)
+    for name, estimator in estimators.items():
+        reverse = name == OUTCOME and study.lower_is_better
+        learners[name] = UserLearner(estimator, study.features, reverse, seed)
+    return learners
+
+
+def _fit_response(
+    fitter: Fitter, learner: Learner, name: str, follow_up: Mapping[str, FollowUp]
+) -> Float[np.ndarray, "folds rows arms"]:
+    if name in follow_up:
+        return fit_means(fitter, learner, follow_up[name])
+    return fitter.without_pairs(learner, fitter.study.responses[name])

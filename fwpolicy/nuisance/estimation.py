@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fwpolicy.nuisance.cross_fit import Nuisances, cross_fit
+from fwpolicy.nuisance.cross_fit import Nuisances, cross_fit, split_again
 from fwpolicy.nuisance.folds import assign_folds
 from fwpolicy.nuisance.user_learner import read_learners
 from fwpolicy.study import checks
@@ -32,6 +32,12 @@ def fit_nuisances(
     nuisances = cross_fit(study, fold, learners, seed, given, announce)
     provenance = replace(nuisances.provenance, given_folds=np.ndim(folds) > 0)
     return replace(nuisances, provenance=provenance)
+
+
+def refit_means(study: Study, nuisances: Nuisances, *, learners: Any, seed: int) -> Nuisances:
+    """As `split_again`, on as many folds dealt from that seed."""
+    fold = assign_folds(study, nuisances.folds, np.random.default_rng(seed))
+    return split_again(study, nuisances, fold, read_learners(learners, study), seed)
 
 
 def _read_predictions(predictions: Any, study: Study) -> dict[str, np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float
 from threadpoolctl import ThreadpoolController
 
-from fwpolicy.runtime.threads import map_in_threads
+from fwpolicy.runtime.threads import map_in_threads, threaded_size
 from fwpolicy.study.response import Response
 from fwpolicy.study.study import Study
 
@@ -82,4 +82,4 @@ class Fitter:
         return usable.sum() >= _ROWS_FOR_SINGLE_FOLDS and cells.min() >= 1000
 
     def _map(self, job: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        return map_in_threads(job, items, self.study.rows)
+        return map_in_threads(job, items, threaded_size(self.study.features))

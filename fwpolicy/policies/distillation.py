@@ -14,7 +14,7 @@ from fwpolicy.nuisance.interactions.products import Columns, Product
 from fwpolicy.nuisance.likelihood import Likelihood
 from fwpolicy.policies.projection import project, rows_to_project
 from fwpolicy.policies.rules.expansion import AtomExpansion
-from fwpolicy.runtime.threads import map_in_threads
+from fwpolicy.runtime.threads import map_in_threads, threaded_size
 from fwpolicy.study.scales import Scales, unit_scores
 
 _NEGLIGIBLE, _TOLERATED = 0.02, 1.5
@@ -64,7 +64,7 @@ def distil(
             function = _with_products(function, lane, *_fit_products(dictionary, own, *data))
         return function
 
-    return map_in_threads(mended, range(len(functions)), len(inputs))
+    return map_in_threads(mended, range(len(functions)), threaded_size(inputs))
 
 
 def _project_on_better_scale(

@@ -9,10 +9,11 @@ from functools import partial
 from threading import Lock, get_ident
 from typing import TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 _MOST_THREADS = 5  # Each holds its own working memory.
-_FEWEST_ROWS = 10_000
+_FEWEST_ROWS, _USUAL_WIDTH = 10_000, 20
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -58,6 +59,11 @@ def _on_a_new_thread(job: Callable[[], Result]) -> Result:
 
 
 ONE_BLAS_THREAD = _OneBlasThread()
+
+
+def threaded_size(features: np.ndarray) -> int:
+    """A table's rows, with a wide table's counting for more."""
+    return max(len(features), features.size // _USUAL_WIDTH)
 
 
 def map_in_threads(job: Callable[[Item], Result], items: Sequence[Item], rows: int) -> list[Result]:
