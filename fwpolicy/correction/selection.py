@@ -14,9 +14,6 @@ from fwpolicy.correction.evidence import Evidence, ratio, slope
 from fwpolicy.correction.pairs import screen_pairs
 from fwpolicy.frank_wolfe.rows import inner, matmul
 
-# A larger sieve must beat the intercept by this many standard errors of the loss, and as many
-# again of each step on the way there.
-_MARGIN = 0.5
 # The search ends after this many columns in a row have failed to lower the loss.
 _PATIENCE = 3
 # A column with less than this share of the intercept's variance left adds nothing new.
@@ -109,7 +106,9 @@ def select(
 
     start = _Search(jnp.zeros((), int), fits, rows, rows, sizes, jnp.zeros((max_size, 2)))
     end = jax.lax.while_loop(promising, grow, start)
-    margins = _MARGIN * (end.errors[:, 0] + jnp.cumsum(end.errors[:, 1]))
+    # Among many candidates, the best of the noise looks good in every fold.
+    candidates = end.size + jnp.sum(end.fits.variance[-1] > _COLLINEAR)
+    margins = jnp.sqrt(jnp.log(candidates)) / 4 * (end.errors[:, 0] + jnp.cumsum(end.errors[:, 1]))
     last = jnp.argmin(end.losses + margins) if validate else max_size
     chosen = jnp.where(jnp.arange(max_size) <= last, end.fits.chosen[-1], -1)
     picks = jax.nn.one_hot(chosen, empty.shape[-1], dtype=basis.dtype)
