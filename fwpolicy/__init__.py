@@ -20,17 +20,22 @@ if TYPE_CHECKING:
     from fwpolicy.inference.measure import Estimate
     from fwpolicy.policies.policy import Policy, UnfamiliarValuesWarning
     from fwpolicy.study.times.endpoints import mean_time, risk
+    from fwpolicy.traced.learn import learn
+    from fwpolicy.traced.learned import Learned, Verdict
 
 _HOMES = {
     "Estimate": "inference.measure",
+    "Learned": "traced.learned",
     "Policy": "policies.policy",
     "Result": "api.result",
     "UnfamiliarValuesWarning": "policies.policy",
+    "Verdict": "traced.learned",
     "correct": "correction",
     "evaluate": "api.evaluation",
     "fit": "api.fit",
     "fit_no_harm": "api.no_harm",
     "share_hurt": "api.evaluation",
+    "learn": "traced.learn",
     "load": "api.result",
     "mean_time": "study.times.endpoints",
     "risk": "study.times.endpoints",
@@ -38,15 +43,18 @@ _HOMES = {
 }
 __all__ = [
     "Estimate",
+    "Learned",
     "Policy",
     "Result",
     "UnfamiliarValuesWarning",
+    "Verdict",
     "correct",
     "correction",
     "datasets",
     "evaluate",
     "fit",
     "fit_no_harm",
+    "learn",
     "load",
     "mean_time",
     "plots",

@@ -7,6 +7,7 @@ from fwpolicy.api.flow import learn
 from fwpolicy.api.options import Options
 from fwpolicy.api.result import Result
 from fwpolicy.problem.reading import read_problem
+from fwpolicy.runtime.compiling import refuse_if_traced
 from fwpolicy.study.checks import check_choice
 from fwpolicy.study.grouping import add_groups
 from fwpolicy.study.study import read_study
@@ -90,6 +91,7 @@ def fit(
             "targeting" to correct and minimise in turn.
         progress: Whether to show a progress bar.
     """
+    refuse_if_traced("fit", locals())
     check_choice(rule, "rule", ("soft", "sharp", "smooth"))
     study = read_study(
         X,

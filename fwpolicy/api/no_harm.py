@@ -8,6 +8,7 @@ from fwpolicy.api.options import Options
 from fwpolicy.api.result import Result
 from fwpolicy.inference.published import ESTIMATORS
 from fwpolicy.problem.reading import read_no_harm_problem
+from fwpolicy.runtime.compiling import refuse_if_traced
 from fwpolicy.study.checks import check_choice
 from fwpolicy.study.grouping import add_groups
 from fwpolicy.study.study import read_study
@@ -61,6 +62,7 @@ def fit_no_harm(
         method: "frank_wolfe" is the flow of `fit`. "paper" is the paper's equation 2: a logistic
             policy optimised directly on its scores, with no margin. It is never certified.
     """
+    refuse_if_traced("fit_no_harm", locals())
     check_choice(estimator, "estimator", ESTIMATORS)
     check_choice(method, "method", ("frank_wolfe", "paper"))
     check_choice(rule, "rule", ("soft", "sharp"))

@@ -7,11 +7,10 @@ from jaxtyping import Float
 
 from fwpolicy.balance.covariates import Sources
 from fwpolicy.balance.search import Basis
-from fwpolicy.inference.balancing import out_of_reach
+from fwpolicy.inference.balancing import MOST_UNBALANCED, out_of_reach
 from fwpolicy.study.response import Observations
 from fwpolicy.study.study import Study
 
-_MOST_UNBALANCED = 0.05
 _MOST_NAMED = 8
 
 
@@ -38,7 +37,7 @@ def doubt_balance(
         ):
             left = out_of_reach(basis.columns, shares * carried, shares * (wanted - carried))
             parts = np.array([left[at].sum() for _, at in basis.confounders])
-            if parts.sum() > _MOST_UNBALANCED:
+            if parts.sum() > MOST_UNBALANCED:
                 worst = np.flatnonzero(parts >= parts.max() / 4)
                 unbalanced += [basis.confounders[i][0] for i in worst]
     return _words(study, unbalanced) if unbalanced else None

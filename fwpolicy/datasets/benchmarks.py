@@ -7,14 +7,20 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit, ndtr
 
 from fwpolicy.datasets.scenario import NORMAL, Floats, Noise, Scenario, by_arm
+from fwpolicy.runtime.arrays import namespace, special
+
+
+def expit(values: Floats) -> Floats:
+    return special(values).expit(values)
 
 
 def _squashed_variance(mean: Floats) -> Floats:
     z, weights = np.polynomial.hermite_e.hermegauss(64)
-    return np.full_like(mean, np.average((0.05 * expit(z) - 0.025) ** 2, weights=weights))
+    return namespace(mean).full_like(
+        mean, np.average((0.05 * expit(z) - 0.025) ** 2, weights=weights)
+    )
 
 
 # Keeps a continuous outcome inside [0, 1].
@@ -33,7 +39,8 @@ def _mirrored(effect: Floats) -> Floats:
 
 
 def _steps(x: Floats) -> Floats:
-    return np.where(x[:, 0] > 0.4, 0.6, -0.4) + np.where(x[:, 1] > 0.6, 0.5, -0.5)
+    xp = namespace(x)
+    return xp.where(x[:, 0] > 0.4, 0.6, -0.4) + xp.where(x[:, 1] > 0.6, 0.5, -0.5)
 
 
 def _in_box(x: Floats) -> np.ndarray:
@@ -45,9 +52,15 @@ def _poster_outcome(x: Floats) -> Floats:
     return by_arm(1 - 2 * x[:, 0] + x[:, 1] - x[:, 2] - effect, 2 * effect)
 
 
+def _poster_adverse(x: Floats) -> Floats:
+    return special(x).ndtr(namespace(x).column_stack([x[:, 1] - 0.9, 1.1 + 2 * x[:, 0] - x[:, 1]]))
+
+
 def _binary_outcome(x: Floats) -> Floats:
     control = -0.3 + 1.5 * (x[:, 2] - 0.5) - (x[:, 3] - 0.5)
-    return expit(by_arm(control, 1 + 2.4 * (0.5 - x[:, 0]) + 0.6 * np.sin(2 * np.pi * x[:, 4])))
+    return expit(
+        by_arm(control, 1 + 2.4 * (0.5 - x[:, 0]) + 0.6 * namespace(x).sin(2 * np.pi * x[:, 4]))
+    )
 
 
 _LINEAR = Scenario(
@@ -64,7 +77,7 @@ BENCHMARKS = {
     "threshold": replace(
         _LINEAR,
         outcome=lambda x: _mirrored(_steps(x)),
-        adverse=lambda x: by_arm(0.1, 0.9 * np.where(_in_box(x), 0.85, 0.35)),
+        adverse=lambda x: by_arm(0.1, 0.9 * namespace(x).where(_in_box(x), 0.85, 0.35)),
     ),
     "satisfied": replace(_LINEAR, adverse=lambda x: np.array([0.01, 0.0496])),
     "poster": Scenario(
@@ -72,7 +85,7 @@ BENCHMARKS = {
         max_harm=0.1,
         propensity=lambda x: 0.5,
         outcome=_poster_outcome,
-        adverse=lambda x: ndtr(np.column_stack([x[:, 1] - 0.9, 1.1 + 2 * x[:, 0] - x[:, 1]])),
+        adverse=_poster_adverse,
         noise=NORMAL,
     ),
     "binary": Scenario(

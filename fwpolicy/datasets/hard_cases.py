@@ -1,8 +1,7 @@
 """Studies that strain the bound on harm. Treatment helps everyone, so only the bound restrains."""
 
-import numpy as np
-
 from fwpolicy.datasets.scenario import Floats, Scenario, by_arm
+from fwpolicy.runtime.arrays import namespace
 
 
 def _helps_everyone(x: Floats) -> Floats:
@@ -27,15 +26,15 @@ HARD_CASES = {
     "never_treated": Scenario(
         n=3000,
         max_harm=0.08,
-        propensity=lambda x: np.where(x[:, 0] > 0.7, 0, 0.5),
+        propensity=lambda x: namespace(x).where(x[:, 0] > 0.7, 0, 0.5),
         outcome=_helps_everyone,
-        adverse=lambda x: by_arm(0.1, np.where(x[:, 0] > 0.7, 0.5, 0.03)),
+        adverse=lambda x: by_arm(0.1, namespace(x).where(x[:, 0] > 0.7, 0.5, 0.03)),
     ),
     # The four groups cost 0.025, 0.025, 0.075 and 0.075, so the limit falls inside the third.
     "two_binary": Scenario(
         n=2000,
         max_harm=0.1,
-        covariates=np.round,
+        covariates=lambda uniforms: uniforms.round(),
         dimensions=2,
         propensity=lambda x: 0.5,
         outcome=_helps_everyone,

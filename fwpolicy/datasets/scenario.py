@@ -1,12 +1,15 @@
 """A scenario is a population with known true means; a simulation is one study drawn from it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from fwpolicy.runtime.arrays import namespace
 
 Floats: TypeAlias = NDArray[np.float64]
 Covariates: TypeAlias = Any  # An array or a pandas frame.
@@ -23,13 +26,14 @@ class Noise:
 
 
 BERNOULLI = Noise(lambda rng, mean: rng.binomial(1, mean), lambda mean: mean * (1 - mean))
-NORMAL = Noise(lambda rng, mean: rng.normal(mean), np.ones_like)
+NORMAL = Noise(lambda rng, mean: rng.normal(mean), lambda mean: 0 * mean + 1)
 
 
 def by_arm(control: ArrayLike, *added: ArrayLike) -> Floats:
     """Stack the control's value and what each other arm adds to it, as (rows, arms)."""
-    columns = np.broadcast_arrays(control, *(np.add(control, effect) for effect in added))
-    return np.stack(columns, axis=-1).astype(np.float64)
+    xp = namespace(control, *added)
+    columns = xp.broadcast_arrays(control, *(xp.add(control, effect) for effect in added))
+    return xp.stack(columns, axis=-1).astype(float)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,8 +65,8 @@ class Simulation:
     outcome: NDArray[Any]
     adverse: PerEvent
     max_harm: PerEvent
-    arms: tuple[Any, ...]
-    control: str | None
+    arms: tuple[Any, ...] = field(metadata={"static": True})
+    control: str | None = field(metadata={"static": True})
     propensity: Floats
     benefit: Floats
     harm: PerEvent
@@ -71,7 +75,7 @@ class Simulation:
     adverse_means: PerEvent
 
     def __repr__(self) -> str:
-        rows, columns = self.X.shape
+        *_, rows, columns = self.X.shape
         return f"Simulation({rows=}, {columns=}, arms={self.arms}, max_harm={self.max_harm})"
 
 
@@ -98,34 +102,42 @@ class Scenario:
     propensity: Callable[[Covariates], ArrayLike]
     outcome: Means
     adverse: Means | Mapping[str, Means]
-    covariates: Callable[[Floats], Covariates] = np.asarray
+    covariates: Callable[[Floats], Covariates] = lambda uniforms: uniforms
     dimensions: int = 10
     noise: Noise = BERNOULLI
     labels: tuple[str, ...] | None = None
 
-    def draw(self, n: int | None = None, seed: int = 0) -> Simulation:
-        """Draw a study of `n` independent rows (by default, the scenario's own size)."""
+    def draw(self, n: int | None = None, seed: int = 0, *, key: Any = None) -> Simulation:
+        """Draw a study of `n` independent rows (by default, the scenario's own size).
+
+        With a JAX `key` in place of the seed, the study is a pytree of JAX arrays, and the draw
+        works under `jit` and `vmap` if the scenario's own functions do.
+        """
         if n is not None and (not isinstance(n, Integral) or n < 1):
             raise ValueError(f"n must be a positive whole number, not {n!r}.")
-        rng = np.random.default_rng(seed)
+        if key is not None and self.labels:
+            raise ValueError(
+                "A scenario with labelled arms cannot be drawn from a key. Give seed=."
+            )
+        rng = np.random.default_rng(seed) if key is None else _keyed_generator()(key)
         return self.from_uniforms(rng.random((n or self.n, self.dimensions)), rng)
 
     def from_uniforms(self, uniforms: Floats, rng: np.random.Generator) -> Simulation:
         """Make a row of covariates from each row of `uniforms`, and draw the rest with `rng`."""
-        X, rows = self.covariates(uniforms), np.arange(len(uniforms))
-        outcome_means = _for_every_row(self.outcome(X), len(rows))
+        xp, X, rows = namespace(uniforms), self.covariates(uniforms), np.arange(len(uniforms))
+        outcome_means = _for_every_row(self.outcome(X), uniforms)
         arms: tuple[Any, ...] = self.labels or tuple(range(outcome_means.shape[1]))
-        adverse_means = _each(lambda means: _for_every_row(means(X), len(rows)), self.adverse)
+        adverse_means = _each(lambda means: _for_every_row(means(X), uniforms), self.adverse)
 
-        chances = np.asarray(self.propensity(X), dtype=np.float64)
+        chances = xp.asarray(self.propensity(X), dtype=float)
         if len(arms) == 2:
-            chances = np.stack([1 - chances, chances], axis=-1)
-        chances = _for_every_row(chances, len(rows))
+            chances = xp.stack([1 - chances, chances], axis=-1)
+        chances = _for_every_row(chances, uniforms)
         arm = rng.multinomial(1, chances).argmax(axis=1)
 
         return Simulation(
             X=X,
-            treatment=np.array(arms)[arm],
+            treatment=xp.array(arms)[arm],
             outcome=self.noise.sample(rng, outcome_means[rows, arm]),
             adverse=_each(lambda means: BERNOULLI.sample(rng, means[rows, arm]), adverse_means),
             max_harm=_each(float, self.max_harm),
@@ -140,14 +152,24 @@ class Scenario:
         )
 
 
+@cache
+def _keyed_generator() -> Callable[[Any], Any]:
+    import jax  # Slow to import, and a draw from a seed does not need it.
+
+    from fwpolicy.datasets.keyed import KeyedGenerator
+
+    jax.tree_util.register_dataclass(Simulation)
+    return KeyedGenerator
+
+
 def _each(function: Callable[[Any], Any], events: PerEvent) -> PerEvent:
     if isinstance(events, Mapping):
         return {name: function(value) for name, value in events.items()}
     return function(events)
 
 
-def _for_every_row(values: Floats, rows: int) -> Floats:
-    return np.broadcast_to(values, (rows, values.shape[-1])).copy()
+def _for_every_row(values: Floats, uniforms: Floats) -> Floats:
+    return namespace(uniforms).broadcast_to(values, (len(uniforms), values.shape[-1])).copy()
 
 
 def _contrast(means: Floats) -> Floats:

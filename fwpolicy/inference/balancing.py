@@ -13,6 +13,8 @@ from jaxtyping import Float, Int
 
 from fwpolicy.runtime.arrays import Rows, chunks, invert, namespace, needed, put, put_where
 
+MOST_UNBALANCED = 0.05
+"""The most that `out_of_reach` may add up to under a certificate."""
 _BORROWING = 0.02
 _CHUNK = 65_536
 

@@ -14,6 +14,7 @@ from fwpolicy.inference.bounds import margin
 from fwpolicy.inference.scores import Scores
 from fwpolicy.runtime.arrays import (
     Rows,
+    add_at,
     divide,
     floored,
     in_jax,
@@ -160,8 +161,8 @@ def _sums(
     expected = xp.zeros((2, *each.shape[1:3]))
     for balance, move in zip(scores.balances, moves, strict=True):
         added, variances = balance.apply(rows, loading, weights, move)
-        own = np.s_[:, :, balance.criteria]
-        each, expected = put(each, own, each[own] + added), put(expected, own, variances)
+        each = add_at(each, balance.criteria, added)
+        expected = put(expected, np.s_[..., balance.criteria], variances)
     if cluster_starts is not None:
         each, sizes = (np.add.reduceat(part, cluster_starts) for part in (each, sizes))
     return [

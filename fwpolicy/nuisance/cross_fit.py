@@ -18,7 +18,7 @@ from fwpolicy.nuisance.follow_up.model import FollowUp
 from fwpolicy.nuisance.user_learner import PROPENSITY, UserLearner
 from fwpolicy.runtime.threads import ONE_BLAS_THREAD
 from fwpolicy.study.response import Response
-from fwpolicy.study.scales import find_scales
+from fwpolicy.study.scale_search import find_scales
 from fwpolicy.study.study import OUTCOME, Study
 
 

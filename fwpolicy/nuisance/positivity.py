@@ -5,13 +5,12 @@ from jaxtyping import Float, Int
 
 from fwpolicy.nuisance.classification_tree import Leaves, grow_tree
 from fwpolicy.nuisance.subgroups import find_empty_subgroup
+from fwpolicy.nuisance.support import has_overlap, supported_part
 from fwpolicy.study.cluster_labels import design_effect
 from fwpolicy.study.study import Study
 
 _TREE_ROWS = 60_000
 _MOST_SUBGROUPS = 4
-_RAREST = 0.015
-_LEAST_OVERLAP = 0.02
 
 
 def recalibrate(
@@ -53,19 +52,11 @@ def find_regions(
 def drop_unsupported(
     study: Study, propensity: Float[np.ndarray, "rows arms"]
 ) -> Float[np.ndarray, "rows arms"]:
-    """Set to 0 what is too small to weight by: under 1.5%, a fifth of the arm's share, and 1/√n.
-
-    A gap that the counts cannot reveal holds a share of about 1/(n·propensity). At the last of
-    those thresholds, that shrinks as the bound's margin does.
-    """
-    effective = study.weights.sum() ** 2 / (study.weights**2).sum()
-    rarest = min(_RAREST, np.sqrt(design_effect(study, study.arm) / effective))
-    return np.where(propensity < np.minimum(rarest, propensity.mean(axis=0) / 5), 0.0, propensity)
+    return supported_part(propensity, study.weights, design_effect(study, study.arm))
 
 
 def check_overlap(study: Study, seen: np.ndarray, propensity: np.ndarray) -> None:
-    comparable = (propensity[:, 0] > 0) & (propensity[:, 1:] > 0).any(axis=1)
-    if comparable.mean() >= _LEAST_OVERLAP:
+    if has_overlap(propensity, study.weights > 0):
         return
     if study.propensity is not None:
         raise ValueError("propensity is 0 or 1 in almost every row, so no arms can be compared.")

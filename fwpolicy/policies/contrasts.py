@@ -11,7 +11,7 @@ from fwpolicy.policies.fold_contrasts import Contrasts, contrasts_by_fold
 from fwpolicy.policies.fold_sieve import MOST_SIEVE_ROWS
 from fwpolicy.policies.stacking import stack_hull
 from fwpolicy.problem.problem import Problem
-from fwpolicy.study.scales import find_scales
+from fwpolicy.study.scale_search import find_scales
 from fwpolicy.study.study import Study
 
 

@@ -11,8 +11,7 @@ from fwpolicy.policies.projection import project
 from fwpolicy.policies.rules.expansion import AtomExpansion
 from fwpolicy.runtime.arrays import Rows, floored, namespace, threaded_rows
 from fwpolicy.runtime.threads import map_in_threads
-from fwpolicy.study.encoding import Encoder
-from fwpolicy.study.scales import find_scales
+from fwpolicy.study.scales import Scales
 
 _LEAST_KEPT = 0.2
 _SAMPLE = 2048
@@ -57,18 +56,17 @@ class Rankings:
 
 
 def learn_rankings(
-    features: np.ndarray, contrasts: Contrasts, confidence: float, encoder: Encoder | None = None
+    features: np.ndarray, contrasts: Contrasts, confidence: float, scales: Scales | None = None
 ) -> Rankings:
     """Project each fold's contrasts on the hull by Frank-Wolfe.
 
-    Given the features' `encoder`, raw values are read too, and products mend what the atoms lose.
+    Given the features' `scales`, raw values are read too, and products mend what the atoms lose.
     """
     charged, reserves = contrasts.with_margin(len(features), confidence)
     inputs, data = features, (features[contrasts.rows], charged, contrasts.weights)
-    if encoder is None:
+    if scales is None:
         functions = project(*data)
     else:
-        scales = find_scales(encoder, features)
         errors = np.median(contrasts.variances[0, :_SAMPLE], axis=0) / len(features)
         inputs, functions = scales(features), distil(*data, scales, errors)
     values = map_in_threads(lambda each: each.of_inputs(inputs), functions, threaded_rows(inputs))

@@ -18,6 +18,7 @@ from fwpolicy.policies.rankings import Rankings, learn_rankings
 from fwpolicy.policies.rules.support import Index, Support
 from fwpolicy.runtime.arrays import Rows
 from fwpolicy.study.encoding import Encoder
+from fwpolicy.study.scale_search import find_scales
 
 _MOST_ROWS, _MOST_INDEX_ROWS = 60_000, 12_000
 _MOST_FEATURES = 32
@@ -59,7 +60,8 @@ def rank_within_support(
     first: Rankings | None = None,
 ) -> Rankings:
     """Rankings that give no arm outside its support. Later splits share that of the `first`."""
-    learn = partial(learn_rankings, features, confidence=confidence, encoder=encoder)
+    scales = find_scales(encoder, features)
+    learn = partial(learn_rankings, features, confidence=confidence, scales=scales)
     support = support_of(first) if first else find_support(features, contrasts)
     if support is None:
         return learn(contrasts)

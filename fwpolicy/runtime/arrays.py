@@ -7,6 +7,7 @@ a shape. Where NumPy can save work by doing so, it asks here, and a JAX array do
 
 from collections.abc import Callable
 from functools import reduce
+from importlib import import_module
 from operator import iadd
 from typing import Any, TypeVar
 
@@ -28,6 +29,11 @@ def namespace(*arrays: Any) -> Any:
 
 def in_jax(*arrays: Any) -> bool:
     return namespace(*arrays) is not np
+
+
+def special(array: Any) -> Any:
+    """`scipy.special`, or JAX's version of it."""
+    return import_module("jax.scipy.special" if in_jax(array) else "scipy.special")
 
 
 def surely(flag: Any) -> bool:
@@ -62,7 +68,7 @@ def floored(array: Any) -> Any:
     return namespace(array).maximum(array, 1e-300 if array.dtype == np.float64 else 1e-30)
 
 
-def divide(top: Any, bottom: np.ndarray, otherwise: float) -> np.ndarray:
+def divide(top: Any, bottom: Any, otherwise: float) -> Any:
     """`top / bottom` where `bottom` is positive."""
     xp, positive = namespace(top, bottom), bottom > 0
     return xp.where(positive, top / xp.where(positive, bottom, 1), otherwise)
@@ -73,6 +79,17 @@ def put(array: Any, index: Any, values: Any) -> np.ndarray:
     if in_jax(array):
         return array.at[index].set(values)
     array[index] = values
+    return array
+
+
+def add_at(array: np.ndarray, positions: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The same for adding at those fixed positions of the last axis but one."""
+    if not in_jax(array):
+        array[..., positions, :] += values
+        return array
+    for k, position in enumerate(positions):  # A scatter is far slower.
+        at = np.arange(array.shape[-2])[:, None] == position
+        array += namespace(array).where(at, values[..., k : k + 1, :], 0)
     return array
 
 
@@ -123,9 +140,8 @@ def stacked(function: Callable[..., tuple[Any, ...]], *batches: Any) -> tuple[np
 
 def summed(function: Callable[..., np.ndarray], *batches: Any) -> np.ndarray:
     """The same, added up. NumPy holds one member's result at a time."""
-    if _are_stacked(batches):
-        return mapped(function, *batches).sum(axis=0)
-    return reduce(iadd, map(function, *batches))
+    stacks = _are_stacked(batches)
+    return reduce(iadd, mapped(function, *batches) if stacks else map(function, *batches))
 
 
 def _are_stacked(batches: tuple[Any, ...]) -> bool:

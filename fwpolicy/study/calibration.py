@@ -7,8 +7,8 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy.special import ndtri, rel_entr, stdtrit
 
-_CHANCE = 1e-4
-_ROUNDING = 0.05  # relative to the rarer side, so that 0.17 passes for a sixth in any study
+CHANCE = 1e-4
+ROUNDING = 0.05  # relative to the rarer side, so that 0.17 passes for a sixth in any study
 _MOST_LEVELS = 200
 _QUANTILES = np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98])
 _QUANTILE_ROWS = 20_000
@@ -65,13 +65,13 @@ class Allocation:
             total = np.maximum(sums[0], 1e-300)
             seen, expected = (sums[1:3] / total).clip(0, 1)
             loss = total * (rel_entr(seen, expected) + rel_entr(1 - seen, 1 - expected))
-            loss *= abs(seen - expected) > _ROUNDING * np.minimum(expected, 1 - expected) + 1e-9
-            unit, needed = np.maximum(sums[3] / total, heavy), np.log(tests / _CHANCE)
+            loss *= abs(seen - expected) > ROUNDING * np.minimum(expected, 1 - expected) + 1e-9
+            unit, needed = np.maximum(sums[3] / total, heavy), np.log(tests / CHANCE)
             for i in np.argsort(-loss / unit)[:_EXAMINED]:
                 if loss[i] <= needed * unit[i]:
                     break
                 rows = np.flatnonzero(groups[i][cell] & (weights > 0))
-                if loss[i] > needed * self._clustered(unit[i], rows, arm, _CHANCE / tests):
+                if loss[i] > needed * self._clustered(unit[i], rows, arm, CHANCE / tests):
                     return Contradiction(name, len(rows), arm, expected[i], seen[i])
             return None
 

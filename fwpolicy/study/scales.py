@@ -10,10 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from fwpolicy.study.disclosure import RANK_STEPS
-from fwpolicy.study.encoding import Encoder, Number
 
-_SAMPLE = 20_000
-_ALIKE = 0.995
 _TAIL = 4.0
 _NOISE = 4.0  # A χ² up to this says nothing about the scale.
 
@@ -64,21 +61,6 @@ class Scales:
 
 
 NO_SCALES = Scales(np.zeros(0, dtype=int), np.zeros((0, RANK_STEPS + 1)))
-
-
-def find_scales(encoder: Encoder, features: np.ndarray) -> Scales:
-    """The scales of the numbers whose raw values are not all but linear in their ranks."""
-    sample, grid = features[:: 1 + len(features) // _SAMPLE], np.linspace(0, 1, RANK_STEPS + 1)
-    starts = np.searchsorted(encoder.sources, np.arange(len(encoder.columns)))
-    found = {}
-    for feature, column in zip(starts, encoder.columns, strict=True):
-        if not isinstance(column, Number) or len(column.knots) < 3:
-            continue
-        table = np.interp(grid, column.ranks, column.knots / np.abs(column.knots).max())
-        raw = np.interp(sample[:, feature], grid, table)
-        if raw.std() > 1e-12 and np.corrcoef(raw, sample[:, feature])[0, 1] < _ALIKE:
-            found[feature] = (table - raw.mean()) / raw.std()
-    return Scales(np.array(list(found)), np.stack(list(found.values()))) if found else NO_SCALES
 
 
 def unit_scores(residuals: Float[np.ndarray, "tests rows"], weights: np.ndarray) -> np.ndarray:

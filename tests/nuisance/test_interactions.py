@@ -12,7 +12,8 @@ from fwpolicy.nuisance.interactions.growth import grow_terms
 from fwpolicy.nuisance.interactions.products import Columns, Factor, times
 from fwpolicy.nuisance.interactions.stepwise import select
 from fwpolicy.nuisance.likelihood import Likelihood
-from fwpolicy.study.scales import NO_SCALES, find_scales
+from fwpolicy.study.scale_search import find_scales
+from fwpolicy.study.scales import NO_SCALES
 
 factors = st.builds(
     Factor, st.integers(0, 1), st.integers(-1, 1), st.sampled_from([0.25, 0.5, 0.7])
