@@ -25,9 +25,7 @@ TASKS = {"randomised": INSTANCES, "observed": INSTANCES, "nie_wager": SETTINGS}
 
 def fwpolicy(study: KnownStudy, seed: int) -> Found:
     result = study.table.fit(seed)
-    benefit = result.effects(study.people)["benefit"]
-    # Someone far outside the study's range gets no estimate, and is scored at the mean.
-    benefit = benefit.fillna(benefit.mean()).to_numpy()
+    benefit = result.effects(study.people)["benefit"].to_numpy()
     return result.policy.predict_proba(study.people)[:, 1], benefit
 
 

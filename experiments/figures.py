@@ -16,6 +16,7 @@ def main() -> None:
     studies = {"poster": [], "no_harm": workers}
     if not given.quick:
         studies |= dict.fromkeys(("guarantee", "real_studies", "doses", "censoring"), workers)
+        studies |= dict.fromkeys(("effects", "planning", "overlap", "acic"), workers)
     for name, options in studies.items():
         options = [*options, f"--out={given.out}", *["--quick"] * given.quick]
         subprocess.run([sys.executable, "-m", f"experiments.{name}", *options], check=True)

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from fwpolicy.policies.effects.model import EffectModel
-from fwpolicy.policies.effects.standing import allowed_arms, net_scores
+from fwpolicy.policies.effects.standing import net_scores
 from fwpolicy.policies.policy import SeedNeededError, UnfamiliarValuesWarning, apply_to_rows
+from fwpolicy.policies.rules.support import allowed_arms
 from fwpolicy.problem.criteria import GAIN
 from fwpolicy.report.explanation import Explanation
 from fwpolicy.report.records import ResultRecord
@@ -33,9 +34,10 @@ def estimate_effects(result: ResultRecord, X: Any) -> pd.DataFrame:
     model = effect_model(result)
     values, found = apply_to_rows(model.encoder, X, lambda rows: model(rows, result.confidence))
     found.check(model.encoder)
-    values[found.unknown] = np.nan
+    values[found.unknown, ..., 1:] = (model.extremes * model.units).T[:, None]
     if found.unfamiliar.any():
-        said = found.describe(model.encoder, "count as the study's average", "no estimate")
+        given = "a guess, with the widest bounds"
+        said = found.describe(model.encoder, "count as the study's average", given)
         warnings.warn(said, UnfamiliarValuesWarning, stacklevel=3)
     columns = effect_columns(model.names, result.policy.arms)
     names = [name + end for name in columns for end in ("", "_lower", "_upper")]
@@ -52,12 +54,12 @@ def explain(result: ResultRecord, person: Any) -> Explanation:
         raise ValueError(
             f"explain takes one person, not {table.rows:,} rows. For many, use effects."
         )
-    effects = estimate_effects(result, person).iloc[0]
-    if effects.isna().all():
+    if apply_to_rows(model.encoder, person, np.copy)[1].unknown.any():
         raise ValueError(
             "The study says nothing about this person, who has no value at all or one far outside "
             "its range. Check their values."
         )
+    effects = estimate_effects(result, person).iloc[0]
     with warnings.catch_warnings(action="ignore", category=UnfamiliarValuesWarning):
         chances = dict(
             zip(policy.arms, policy.predict_proba(person)[0].round(9).tolist(), strict=True)

@@ -86,6 +86,8 @@ def _decide(
     drawn, added = (chances.max(axis=1) < 1).any(), {_ARM: by_row(arms, policy.arms[0])}
     for i, arm in enumerate(policy.arms if drawn else ()):
         added[f"policy_chance_{label(arm)}"] = by_row(chances[:, i], i == 0)
+    if (unsupported := policy.unsupported(X)).any():
+        added["policy_unsupported"] = by_row(unsupported.astype(int), 0)
     return added | {_UNFAMILIAR: by_row(policy.unfamiliar(X).astype(int), 1)}
 
 

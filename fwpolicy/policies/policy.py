@@ -3,12 +3,14 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 from jaxtyping import Bool, Float
 
 from fwpolicy.policies.rules.soft import SoftRule
+from fwpolicy.policies.rules.support import allowed_arms
 from fwpolicy.policies.rules.tree import TreeRule
 from fwpolicy.policies.rules.tree_text import describe_tree
 from fwpolicy.runtime.threads import map_in_threads
@@ -79,6 +81,11 @@ class Policy:
     def unfamiliar(self, X: Any) -> Bool[np.ndarray, " rows"]:
         """Rows with a value that the study had too few of, or none like, and rows with none."""
         return apply_to_rows(self.encoder, X, lambda features: features[:, :0].copy())[1].unfamiliar
+
+    def unsupported(self, X: Any) -> Bool[np.ndarray, " rows"]:
+        """Rows from which an arm is withheld, since the study could not compare it with control."""
+        allowed = apply_to_rows(self.encoder, X, partial(allowed_arms, self.rule))[0]
+        return np.asarray(~allowed.all(axis=1))
 
     def __repr__(self) -> str:
         return f"Policy(arms={self.arms}, columns={self.columns})"

@@ -127,7 +127,14 @@ def learn_support(
     above, up_to = np.array(leaves.edges)[boxes].swapaxes(0, 1)
     used = np.flatnonzero((np.isfinite(above) | np.isfinite(up_to)).any(axis=0))
     above, up_to = (np.nan_to_num(each[:, used]) for each in (above, up_to))
+    if used.max(initial=0) < features.shape[1]:
+        index = _no_index(propensity)
     return Support(index, used, above, up_to, lacks[boxes])
+
+
+def _no_index(propensity: np.ndarray) -> Index:
+    arms = propensity.shape[1]
+    return Index(np.zeros(0, int), np.zeros(0), np.zeros((0, arms)), np.zeros(arms))
 
 
 def _fit_index(features: np.ndarray, propensity: np.ndarray) -> Index:
@@ -135,8 +142,7 @@ def _fit_index(features: np.ndarray, propensity: np.ndarray) -> Index:
     known = propensity.all(axis=1)
     features, odds = features[known].astype(np.float64), logit(propensity[known])
     if not known.any():
-        arms = propensity.shape[1]
-        return Index(np.zeros(0, int), np.zeros(0), np.zeros((0, arms)), np.zeros(arms))
+        return _no_index(propensity)
     centred = odds - odds.mean(axis=0)
     strength = ((features.T @ centred) ** 2).sum(axis=1) / (features.var(axis=0) + 1e-6)
     chosen = np.argsort(-strength)[:_MOST_FEATURES]

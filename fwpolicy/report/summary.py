@@ -157,6 +157,11 @@ def notes(result: ResultRecord) -> list[str]:
         shown = unread if len(unread) <= 3 else [*unread[:2], f"{len(unread) - 2} more"]
         said.append(f"The models adjust for {listed(shown)}, which the policy does not read.")
     said += [*shortcomings(facts), *confounding.lacking(result)]
+    if getattr(result.policy.rule, "support", None):
+        said.append(
+            "The policy withholds an arm where the study cannot compare it with control. That is "
+            "no evidence against the arm, so decide for such people on other grounds."
+        )
     if facts.net_reward:
         said.append(
             "The gain is a net reward, not a count of people helped: a good outcome counts 1 under "

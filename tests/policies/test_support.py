@@ -66,6 +66,8 @@ def test_a_saved_policy_leaves_out_the_unsupported_and_treats_their_neighbours(r
     own, never, _ = people(0)
     chances = policy.predict_proba(own)[:, 1]
     assert not chances[never].any()
+    np.testing.assert_array_equal(policy.unsupported(own), never)
+    assert "withholds an arm" in " ".join(str(result).split())
     assert chances.mean() == pytest.approx(
         result.share_treated, abs=1e-6 if rule != "smooth" else 0.02
     )

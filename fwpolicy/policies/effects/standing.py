@@ -10,6 +10,7 @@ from fwpolicy.policies.rules.logistic import LogisticRule
 from fwpolicy.policies.rules.sharp import SharpRule
 from fwpolicy.policies.rules.smooth import SmoothRule
 from fwpolicy.policies.rules.soft import SoftRule
+from fwpolicy.policies.rules.support import allowed_arms
 from fwpolicy.study.disclosure import SMALLEST_GROUP
 
 _MOST_BLOCKS = 50
@@ -56,12 +57,6 @@ def net_scores(rule: Rule, features: np.ndarray) -> Float[np.ndarray, " rows"]:
     else:
         by_arm = rule.chances(features)
     return np.asarray(by_arm.max(axis=1))
-
-
-def allowed_arms(rule: Rule, features: np.ndarray) -> np.ndarray:
-    """By row and treated arm, whether the rule may give it. One column may stand for all."""
-    support = getattr(rule, "support", None)
-    return np.ones((len(features), 1), dtype=bool) if support is None else support(features)
 
 
 def _open(rule: Rule, features: np.ndarray) -> np.ndarray:

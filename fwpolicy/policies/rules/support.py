@@ -47,3 +47,9 @@ def where_supported(
     support: Support | None, features: np.ndarray, values: np.ndarray, otherwise: float
 ) -> Float[np.ndarray, "rows outputs treated_arms"]:
     return values if support is None else np.where(support(features)[:, None], values, otherwise)
+
+
+def allowed_arms(rule: object, features: np.ndarray) -> np.ndarray:
+    """By row and treated arm, whether the rule may give it. One column may stand for all."""
+    support = getattr(rule, "support", None)
+    return np.ones((len(features), 1), dtype=bool) if support is None else support(features)

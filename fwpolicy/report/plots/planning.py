@@ -11,7 +11,8 @@ from fwpolicy.report.plots.canvas import BLUE, INK, PALE, add_legend, label, pan
 from fwpolicy.report.records import ResultRecord
 from fwpolicy.report.wording import describe, factor
 
-_POINTS, _MOST_TICKS = 13, 6
+_POINTS = 13
+_CHARACTERS = 44  # of tick labels, under one panel
 
 
 def plan(result: ResultRecord, rows: int | Sequence[int] | None = None) -> Figure:
@@ -20,7 +21,7 @@ def plan(result: ResultRecord, rows: int | Sequence[int] | None = None) -> Figur
     ends = min(asked.rows.min(), own), max(asked.rows.max(), own)
     curve = result.plan(np.union1d(np.geomspace(*ends, _POINTS).round(), asked.rows).tolist())
     ticks = np.unique(asked.rows)
-    ticks = ticks[:: -(-len(ticks) // _MOST_TICKS)]
+    ticks = ticks[:: 1 + len(ticks) * len(f"{ticks[-1]:,} ") // _CHARACTERS]
     figure, every = panels(2, 3.2)
     drawn = [
         ("share_treated", 1, result.share_treated, "Share treated"),

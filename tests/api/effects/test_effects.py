@@ -79,11 +79,12 @@ def test_other_limits_share_the_effects():
     pd.testing.assert_frame_equal(other.effects(X[:5]), fitted("soft").effects(X[:5]))
 
 
-def test_someone_far_outside_the_study_has_no_estimate():
+def test_someone_far_outside_the_study_has_the_widest_bounds():
     X = registry()[0][:3].assign(age=[40, 999, 60])
-    with pytest.warns(fw.UnfamiliarValuesWarning, match="no estimate"):
+    with pytest.warns(fw.UnfamiliarValuesWarning, match="widest bounds"):
         effects = fitted("sharp").effects(X)
-    assert effects.isna().all(axis=1).tolist() == [False, True, False]
+    assert (effects.benefit_upper - effects.benefit_lower == 2).tolist() == [False, True, False]
+    assert effects.notna().all(axis=None)
     assert fitted("sharp").effects(X[:0]).shape == (0, 6)
 
 

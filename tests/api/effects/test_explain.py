@@ -44,7 +44,6 @@ def test_the_words_follow_the_kind_of_policy():
     assert "treats nobody" in words(nobody(), person)
 
 
-@pytest.mark.filterwarnings("ignore::fwpolicy.UnfamiliarValuesWarning")
 def test_it_takes_one_person_whom_the_study_knows():
     with pytest.raises(ValueError, match="one person, not 2"):
         fitted("sharp").explain(registry()[0][:2])
