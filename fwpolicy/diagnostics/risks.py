@@ -33,10 +33,8 @@ def _risk(
     means = means.clip(0, 1) if response.bounded else means
     reversed_ = name == OUTCOME and study.lower_is_better
     if name == OUTCOME and not study.binary_outcome:
-        if (
-            isinstance(response, CensoredResponse)
-            and is_small(response.count_events(study.arm)).any()
-        ):
+        timed = response.timed if isinstance(response, CensoredResponse) else None
+        if timed is not None and is_small(np.bincount(study.arm, timed)).any():
             return Risk(means=(), events=())
         means = (response.origin + response.unit * means) * (-1 if reversed_ else 1)
         return Risk(tuple(means.tolist()), events=())

@@ -11,6 +11,7 @@ from fwpolicy.problem.criteria import TREATED
 from fwpolicy.problem.problem import Problem
 from fwpolicy.study.disclosure import is_small, rounded_shares
 from fwpolicy.study.study import Study
+from fwpolicy.study.times.censored import CensoredResponse
 
 
 def estimate_by_group(
@@ -54,6 +55,8 @@ def _disclosed(
         seen = rows[response.observed[rows]]
         by_arm = np.bincount(study.arm[seen], minlength=len(study.arms))[compared]
         if is_small(np.append(by_arm, (moved & response.observed[rows]).sum())).any():
+            return {}
+        if isinstance(response, CensoredResponse) and is_small(response.timed[rows][moved].sum()):
             return {}
     if (given >= 0).all() and is_small(untreated := (given < 1 - 1e-9).sum()):
         shares = np.array([1 - found[TREATED].estimate, found[TREATED].estimate])

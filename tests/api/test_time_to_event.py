@@ -103,6 +103,25 @@ def test_curves_and_means_of_a_few_events_are_withheld():
     assert "Withheld" in fw.plots.incidence(result).axes[1].texts[0].get_text()
 
 
+def test_a_groups_mean_time_of_a_few_events_is_withheld():
+    X, _, (day, died), _ = trial()
+    early = died & (day < YEAR)
+    calm = np.where(early, np.cumsum(early) <= 2, np.arange(len(X)) < 200)
+    groups = np.where(calm, "calm", "other")
+    found = fw.evaluate(1, X, **roles(mean_time=True), groups=groups).groups
+    assert found.gain.isna().to_dict() == {"calm": True, "other": False}
+
+
+def test_hidden_confounding_widens_a_risks_bounds_to_tans():
+    X, given = trial()[0], {k: v for k, v in roles().items() if k not in ("adverse", "propensity")}
+    control, treated = -np.expm1(-rates(X, np.array([[0], [1]]))[0])
+    highest = np.minimum(2 * control, 1 - (1 - control) / 2)
+    lowest = np.maximum(treated / 2, 1 - 2 * (1 - treated))
+    plain, found = (fw.evaluate(1, X, **given, hidden_confounding=odds).gain for odds in (1, 2))
+    added = np.mean(highest - control + treated - lowest) / 2
+    assert found.upper - plain.upper == pytest.approx(added, abs=0.03)
+
+
 def test_another_limit_and_a_tree_are_certified_too():
     stricter, tree = fitted().with_limits(max_harm=0.04), fitted().simplify(1)
     assert 0 < stricter.share_treated < fitted().share_treated

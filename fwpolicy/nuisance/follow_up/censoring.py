@@ -97,13 +97,15 @@ class CensoringModel:
     def refitted(self, basis: Basis) -> "CensoringModel":
         """With the confounders that the learner missed. It is this model, if they add nothing."""
         line = self.timeline
+        if count_censored(line) < FEWEST_MISSING:
+            return self
         chances = [
             refit_chance(basis, own, line.arm, censored, line.weights * trials)
             for own, (censored, trials) in zip(
                 self.chances, _periods(line, self.edges), strict=True
             )
         ]
-        same = np.array_equal(chances, self.chances) or count_censored(line) < FEWEST_MISSING
+        same = np.array_equal(chances, self.chances)
         return self if same else replace(self, chances=np.array(chances))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from fwpolicy.study.response import Censoring, Observations, Response
 from fwpolicy.study.times.endpoints import Kind, TimeToEvent
@@ -65,13 +65,15 @@ class CensoredResponse(Response):
     def recorded(self) -> tuple[np.ndarray, ...]:
         return self.values, self.time, self.status.astype(float)
 
+    @property
+    def timed(self) -> Bool[np.ndarray, " rows"]:
+        """The events whose times a mean time adds up. A few would be given away by it."""
+        return (self.ending == EVENT) & (self.kind == "mean_time")
+
     def at(self, rows: np.ndarray) -> "CensoredResponse":
         return replace(
             self, values=self.values[rows], time=self.time[rows], status=self.status[rows]
         )
-
-    def count_events(self, arm: np.ndarray) -> Float[np.ndarray, " arms"]:
-        return np.bincount(arm, self.ending == EVENT)
 
     def timeline(self, arm: np.ndarray, weights: np.ndarray) -> Timeline:
         return exact_timeline(np.minimum(self.time, 1), self.ending, arm, weights)

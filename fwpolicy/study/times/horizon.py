@@ -38,8 +38,8 @@ def check_horizon(
 
     `kept` marks the rows that have any weight.
     """
-    pairs = combinations(response.at(kept).count_events(arm[kept]), 2)
-    if response.kind == "mean_time" and any(is_small(sum(pair)) for pair in pairs):
+    pairs = combinations(np.bincount(arm, response.timed & kept), 2)
+    if any(is_small(sum(pair)) for pair in pairs):
         raise ValueError(
             f"Two arms have fewer than five events between them by the horizon of {name}, so a "
             "mean time would give those people's times away. Use risk, or a later horizon."
