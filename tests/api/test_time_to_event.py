@@ -11,7 +11,8 @@ import fwpolicy as fw
 from tests.bedside import READ, registry
 from tests.io.test_storage_privacy import numbers_in
 
-YEAR, LIMIT = 365, 0.08
+YEAR = 365
+LIMIT = 0.12  # The best rule's harm of 0.042, its margin of 0.03, and three standard errors.
 
 
 def rates(X, arm):
@@ -61,7 +62,7 @@ def test_the_policy_gains_what_it_says_within_the_limit(mean_time):
     gain, best = (YEAR * years, 36) if mean_time else (-deaths, 0.2)
     assert result.certified
     assert harm <= LIMIT
-    assert gain > 0.7 * best
+    assert gain > 0.85 * best
     assert abs(result.gain.estimate - gain) < result.gain.upper - result.gain.lower
 
 
@@ -126,6 +127,7 @@ def test_another_limit_and_a_tree_are_certified_too():
     stricter, tree = fitted().with_limits(max_harm=0.04), fitted().simplify(1)
     assert 0 < stricter.share_treated < fitted().share_treated
     assert stricter.harm.upper <= 0.04
+    assert np.diff(truth(stricter)[2]) <= 0.04
     assert tree.policy.columns == ("age",)
     assert tree.harm.upper <= LIMIT
     assert tree.facts.incidence["outcome"][-1, 1:] == pytest.approx(
