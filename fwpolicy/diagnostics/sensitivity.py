@@ -18,7 +18,7 @@ from fwpolicy.nuisance.scoring import score_study
 from fwpolicy.policies.path import PolicyPath
 from fwpolicy.problem.criteria import GAIN, TREATED
 from fwpolicy.problem.problem import Problem
-from fwpolicy.study.study import OUTCOME
+from fwpolicy.study.study import OUTCOME, SMALLEST_ARM
 
 _RATIOS = (1.0, 1.25, 1.5, 2.0, 3.0, 5.0)
 _PARTS_OF_PATH = np.array([0, 0.1, 0.25, 0.45, 0.7, 1])
@@ -41,6 +41,8 @@ def assess_confounding(
     maxima = {n: own.maximum for n, own in found.limits.items() if _reads_response(problem, n)}
     study = replace(path.study, weights=scores.weights)
     rows = sample_rows(study, np.random.default_rng(0))
+    if np.bincount(study.arm[rows], minlength=len(study.arms)).min() < SMALLEST_ARM:
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(study.weights))
     ratios = np.unique([*_RATIOS, problem.odds_ratio])
     bounds = _along_path(nuisances, scores, modelled, path, found, rows, ratios)
     used = [bounds[name][..., 2] / most for name, most in maxima.items()]
@@ -104,9 +106,7 @@ def _along_path(
     parts, stated = shares / max(shares[-1], 1e-12), list(ratios).index(problem.odds_ratio)
     for name, own in bounds.items():
         # A row's pivot changes with the ratio, and its noise with it. The curves do not turn back.
-        own[..., 1], own[..., 2] = (
-            np.minimum.accumulate(own[..., 1]),
-            np.maximum.accumulate(own[..., 2]),
-        )
+        own[..., 1] = np.minimum.accumulate(own[..., 1])
+        own[..., 2] = np.maximum.accumulate(own[..., 2])
         own += np.outer(parts, astuple(found.estimates[name]) - own[stated, -1])
     return bounds | {TREATED: np.broadcast_to(parts[:, None] * found.share_treated, table[0].shape)}
