@@ -119,6 +119,10 @@ CASES: dict[str, Callable[[Any, Path], Call]] = {
     ),
     "fit_no_harm": fit_no_harm,
     "fit, 4 arms and 2 limits": lambda study, _: fit(draw(*study.X.shape, 4), max_treated=0.5),
+    "fit, hidden confounding": lambda study, _: fit(study, hidden_confounding=2),
+    "fit, 3 limited groups": lambda study, _: fit(
+        study, groups=(3 * study.X[:, 8]).astype(int), max_group_harm=0.06
+    ),
     "with_limits": lambda study, _: partial(fit(study)().with_limits, max_harm=0.03),
     "simplify": lambda study, _: fit(study)().simplify,
     "evaluate": evaluate,
