@@ -71,23 +71,11 @@ def explain(result: ResultRecord, person: Any) -> Explanation:
 
     own = [as_values(column) for column in model.encoder.match(table)]
     typical = [_typical(column) for column in model.encoder.columns]
-    features = _with_each_typical(model.encoder, own, typical)
-    estimates = model(features, result.confidence)[..., 0].reshape(len(features), -1)
-    covariates = pd.DataFrame(
-        estimates[0] - estimates[1:], model.encoder.names, effect_columns(model.names, policy.arms)
-    )
     # A tree reads its own columns, in an encoding of its own.
     asked = [model.encoder.names.index(name) for name in policy.columns]
-    read = _with_each_typical(
-        policy.encoder, *([part[i] for i in asked] for part in (own, typical))
-    )
+    read = _with_each_typical(policy.encoder, [own[i] for i in asked], [typical[i] for i in asked])
     scores, moved = net_scores(policy.rule, read), np.zeros(len(own))
     moved[asked] = np.abs(scores[0] - scores[1:])
-    widths = np.diff(effects.to_numpy().reshape(-1, 3)[:, 1:])[:, 0].clip(1e-300)
-    order = np.lexsort([-(covariates.abs() / widths).sum(axis=1), -moved.round(9)])
-    for place, (name, values) in enumerate({"value": own, "typical": typical}.items()):
-        shown = [_shown(*pair) for pair in zip(model.encoder.columns, values, strict=True)]
-        covariates.insert(place, name, shown)
     allowed = np.broadcast_to(allowed_arms(policy.rule, read[:1])[0], len(policy.arms) - 1)
     rank, cut = _place(result, read[:1], 1 - chances[policy.arms[0]])
     return Explanation(
@@ -97,7 +85,7 @@ def explain(result: ResultRecord, person: Any) -> Explanation:
         rank=rank,
         cut=cut,
         left_out=tuple(arm for arm, kept in zip(policy.arms[1:], allowed, strict=True) if not kept),
-        covariates=covariates.iloc[order],
+        covariates=_covariates(result, own, typical, moved),
         result=result,
     )
 
@@ -109,6 +97,24 @@ def effect_model(result: ResultRecord) -> EffectModel:
             "person's effects. Fit the study again to have them."
         )
     return result.effect_model
+
+
+def _covariates(
+    result: ResultRecord, own: list[np.ndarray], typical: list[np.ndarray], moved: np.ndarray
+) -> pd.DataFrame:
+    """In order of how far each `moved` the rule, and then the effects against their bounds."""
+    model = effect_model(result)
+    columns = effect_columns(model.names, result.policy.arms)
+    found = model(_with_each_typical(model.encoder, own, typical), result.confidence)
+    estimates, lower, upper = found.reshape(-1, len(columns), 3).transpose(2, 0, 1)
+    changes = estimates[0] - estimates[1:]
+    sizes = (np.abs(changes) / (upper[0] - lower[0]).clip(1e-300)).sum(axis=1)
+    shown = {
+        name: list(map(_shown, model.encoder.columns, values))
+        for name, values in (("value", own), ("typical", typical))
+    }
+    frame = pd.DataFrame(shown | dict(zip(columns, changes.T, strict=True)), model.encoder.names)
+    return frame.iloc[np.lexsort([-sizes, -moved.round(9)])]
 
 
 def _place(

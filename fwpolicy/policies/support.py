@@ -90,10 +90,13 @@ def within(contrasts: Contrasts, allowed: Bool[np.ndarray, "study treated_arms"]
     """With no charge for an arm that is not allowed, and no weight on a row that has none."""
     allowed = allowed[contrasts.rows]
     weights = contrasts.weights * allowed.any(axis=1)
+    groups = [np.ones(len(allowed), bool), *(own.members for own in contrasts.within.values())]
+    if not (weights @ np.transpose(groups)).all():  # Every fold needs some rows of every group.
+        weights = contrasts.weights
     lifted = contrasts.surcharges * ~allowed[:, None]
     return replace(
         contrasts,
-        weights=weights if weights.any(axis=1).all() else contrasts.weights,
+        weights=weights,
         values=contrasts.values - lifted,
         surcharges=contrasts.surcharges - lifted,
     )

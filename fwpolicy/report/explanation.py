@@ -57,12 +57,14 @@ class Explanation:
             [opening, self._effects(), self._leading(), bullets(filter(None, notes))]
         )
 
+    @property
+    def _names(self) -> dict[Arm, str]:
+        if self.result.policy.arms == (0, 1):
+            return {0: "no treatment", 1: "treatment"}
+        return {arm: wording.arm_name(arm) for arm in self.chances}
+
     def _decision(self) -> str:
-        plain = self.result.policy.arms == (0, 1)
-        names = {
-            arm: ("treatment" if arm else "no treatment") if plain else wording.arm_name(arm)
-            for arm in self.chances
-        }
+        names = self._names
         if max(self.chances.values()) == 1 and self.arm is not None:
             return f"The policy gives this person {names[self.arm]}."
         odds = [f"{percent(part)} for {names[arm]}" for arm, part in self.chances.items() if part]
@@ -72,12 +74,13 @@ class Explanation:
     def _reason(self) -> str:
         result, said = self.result, ""
         if self.left_out:
-            pair = [wording.arm_name(arm) for arm in (result.policy.arms[0], *self.left_out)]
+            control, *arms = (self._names[a] for a in (result.policy.arms[0], *self.left_out))
             said = (
-                f"The study cannot compare arm {pair[0]} with {' or '.join(pair[1:])} in people "
-                "like them, as one of those was all but never given. Such effects are extrapolated."
+                f"The study cannot compare {' or '.join(arms)} with {control} in people like them, "
+                "as one of those was all but never seen. Such effects are extrapolated, and "
+                "the policy does not rely on them: decide on other grounds."
             )
-            if len(pair) == len(self.chances):
+            if len(arms) == len(self.chances) - 1:
                 return said
         if not result.chosen:
             return "It treats nobody."

@@ -49,11 +49,12 @@ def people(seed):
 
 
 @cache
-def contraindicated(rule):
+def contraindicated(rule, grouped=False):
     """Everyone benefits, and the limit would allow treating everyone."""
     X, never, rng = people(0)
     arm = rng.binomial(1, 0.5 * ~never)
     roles = {"outcome": rng.binomial(1, 0.3 + 0.4 * arm), "adverse": rng.binomial(1, 0.02, 1000)}
+    roles |= {"groups": never, "max_group_harm": 0.1} if grouped else {}
     limit = 0.008 if rule == "soft" else 0.05
     return fw.fit(X, treatment=arm, **roles, max_harm=limit, propensity=0.5 * ~never, rule=rule)
 
@@ -96,3 +97,21 @@ def test_a_large_study_weights_by_smaller_propensities(rows, kept):
     study = read_study(rng.random((rows, 1)), treatment=arm, outcome=outcome)
     propensity = np.vstack([[0.99, 0.01], np.full((rows - 1, 2), 0.5)])
     assert drop_unsupported(study, propensity).all() == kept
+
+
+def test_someone_without_one_arm_gets_the_next_best():
+    X, never, rng = people(0)
+    chances = np.where(never.to_numpy()[:, None], [0.5, 0.5, 0], 1 / 3)
+    arm = rng.multinomial(1, chances).argmax(axis=1)
+    roles = {"outcome": rng.binomial(1, 0.2 + 0.3 * arm), "adverse": rng.binomial(1, 0.02, 1000)}
+    given = dict(enumerate(chances.T))
+    result = fw.fit(X, treatment=arm, control=0, **roles, max_harm=0.08, propensity=given)
+    found = result.policy.predict_proba(X)
+    assert not found[never, 2].any()
+    assert found[never, 1].mean() > 0.9 and found[~never, 2].mean() > 0.9
+
+
+def test_a_limited_group_may_lack_overlap_altogether():
+    result = contraindicated("sharp", grouped=True)
+    X, never, _ = people(0)
+    assert not result.policy.predict(X)[never].any() and result.share_treated > 0.6
