@@ -26,6 +26,9 @@ class Composed:
     def sharp(self, correction: str = "sieve") -> steps.SharpPath:
         return steps.sharp_path(self.study, self.contrasts(correction), self.problem)
 
+    def soft(self) -> steps.PolicyPath:
+        return steps.soft_path(self.study, self.contrasts(), self.problem, seed=self.seed)
+
     def smooth(self, correction: str = "sieve", **grid: Any) -> steps.SmoothPath:
         targeting = self.nuisances if correction == "targeting" else None
         contrasts = self.contrasts(correction)

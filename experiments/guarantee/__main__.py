@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from experiments import runner
+from experiments import runner, style
 from experiments.guarantee import tables, tasks
+from experiments.guarantee.figure import figure
 from experiments.scenarios import CONFOUNDED, HARD, MAIN, NO_HARM, NULL, TUNING, UNSEEN, WEAK
 
 _PAGE = """# The guarantee, measured
@@ -74,7 +75,8 @@ def main() -> None:
     )
     given.out.mkdir(parents=True, exist_ok=True)
     (given.out / "guarantee.md").write_text(page, encoding="utf-8")
-    tables.figure(draws, compared).savefig(given.out / "guarantee.png", dpi=100)
+    with style.paper():
+        style.save(figure(draws, compared), given.out / "guarantee.png")
     print(page)
 
 

@@ -1,9 +1,7 @@
-"""The study's tables, in Markdown, and its figure."""
+"""The study's tables, in Markdown."""
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from scipy.stats import binomtest
 
 from experiments import truth
 from experiments.markdown import count, mean, table, verdict
@@ -24,7 +22,7 @@ VARIANTS = (
     *("no correction", "no Frank-Wolfe", "no margin", "unconstrained"),
 )
 _BESIDE = ("sharp", "lottery")
-_WITH_REFERENCE = ("main", "weak", "registry", "tuning", "unseen")
+WITH_REFERENCE = ("main", "weak", "registry", "tuning", "unseen")
 
 
 def guarantee(draws: pd.DataFrame) -> str:
@@ -35,7 +33,7 @@ def guarantee(draws: pd.DataFrame) -> str:
     def cells(group: str, *names: str) -> list[str]:
         each = draws[draws.scenario.isin(names)]
         shares = [mean(each.share), *(f"{each[f'{c}_share'].mean():.3f}" for c in _BESIDE), "-"]
-        if group in _WITH_REFERENCE:
+        if group in WITH_REFERENCE:
             shares[-1] = f"{np.mean([truth.reference_limit(name) for name in names]):.3f}"
         counts = [f"{each.certified.mean():.0%}", *(count(each[c]) for c in columns)]
         return [*(["-"] * len(shares) if group == "no effect" else shares), *counts]
@@ -84,37 +82,6 @@ def correction(wrong: pd.DataFrame, good: pd.DataFrame) -> str:
         f"{table(header, rows)}\n\nWith the default learners, the correction changes the share by "
         f"{cost} over the {len(good[good.method == 'sharp rule'])} main draws."
     )
-
-
-def figure(draws: pd.DataFrame, compared: pd.DataFrame) -> Figure:
-    names = [name for group in GROUPS.values() for name in group]
-    picture = Figure(figsize=(11, 1.2 + 0.21 * len(names)), layout="constrained")
-    shares, breaches = picture.subplots(1, 2, sharey=True)
-    position = {name: i for i, name in enumerate(names)}
-    means = draws.groupby("scenario").mean(numeric_only=True).reindex(names)
-    ranked = [name for group in _WITH_REFERENCE for name in GROUPS[group]]
-    limits = [truth.reference_limit(name) for name in ranked]
-    at = [position[name] for name in ranked]
-    shares.plot(limits, at, "|", color="black", markersize=11, label="reference limit")
-    shares.plot(means.share, range(len(names)), "o", label="fit")
-    shares.plot(means.lottery_share, range(len(names)), "x", color="grey", label="best lottery")
-    peer = compared[compared.method == "EconML"].groupby("scenario").share.mean()
-    if len(peer):
-        shares.plot(peer.reindex(names), range(len(names)), "s", markersize=5, label="EconML")
-    shares.set(xlabel="Share of the best gain", title="Gain")
-    shares.set_yticks(range(len(names)), names)
-    shares.set_ylim(len(names) - 0.5, -0.5)
-    picture.legend(loc="outside lower center", ncols=4)
-    for name, each in draws.groupby("scenario"):
-        interval = binomtest(int(each.breach.sum()), len(each)).proportion_ci()
-        breaches.plot(100 * np.array(interval), [position[str(name)]] * 2, color="C0")
-        breaches.plot(100 * each.breach.mean(), position[str(name)], "o", color="C0")
-    breaches.axvline(5, color="black", linestyle="--")
-    breaches.set(xlabel="Studies whose true harm passes the limit (%)")
-    breaches.set(title="Breaches by fit, with 95% intervals")
-    for axes in (shares, breaches):
-        axes.grid(axis="y", alpha=0.25)
-    return picture
 
 
 def _paired(draws: pd.DataFrame, first: str, second: str) -> str:

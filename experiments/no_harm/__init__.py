@@ -13,4 +13,4 @@ def main(out: Path, quick: bool, workers: int = 1) -> None:
 
     with TemporaryDirectory() as scratch:
         parts = run_plan(QUICK if quick else FULL, workers, Path(scratch) if quick else CACHE)
-    write_report(parts, out)
+    write_report(parts, out, draft=quick)

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import pandas as pd
 
 from experiments import markdown
+from experiments.no_harm.optimisers import EXACT, MINIBATCH
 from experiments.no_harm.outcomes import COSTS, REWARDS
 from experiments.no_harm.published import CELL, TOTALS, published
 from experiments.no_harm.recipe import METHODS, NAIVE, WITH_U, WITH_W
-from fwpolicy.steps import ESTIMATORS
 
 _CATE, _RECOMMENDATION = REWARDS
 _CLAIMED_BEST = {"IHDP": "aipw", "JOBS": "or"}
@@ -57,28 +57,21 @@ CLAIMS: dict[str, Callable[[pd.DataFrame], pd.Series]] = {
 }
 
 
-def findings(rows: pd.DataFrame) -> str:
-    ours = rows[rows.method.isin(METHODS)].groupby(CELL)[[*TOTALS, "limit"]].mean()
-    printed = published().set_index(CELL)
-    names = list(_CLAIMED_BEST)
-    lines = []
-    for claim, holds in CLAIMS.items():
-        held = holds(ours)
-        parts = [_count(held, "scenario", name) for name in names]
-        parts += [_count(held, "estimator", estimator) for estimator in ESTIMATORS]
-        lines.append([claim, _count(holds(printed)), _count(held), *parts])
+def findings(rows: pd.DataFrame, optimised: pd.DataFrame) -> str:
+    ours = [
+        table.groupby(CELL)[[*TOTALS, "limit"]].mean()
+        for table in (rows[rows.method.isin(METHODS)], optimised[optimised.optimiser == MINIBATCH])
+    ]
+    sources = published().set_index(CELL), *ours
+    lines = [
+        [claim, *(f"{held.sum()} of {len(held)}" for held in map(holds, sources))]
+        for claim, holds in CLAIMS.items()
+    ]
     return markdown.page(
         "no_harm",
-        "Which findings of Li et al. (2023) hold",
+        "The findings of Li et al. (2023), counted",
         "The number of settings (data set, estimator, reward and cost) in which a claim is true of "
-        "the means: in the paper's readable cells, in ours, and in ours by data set and estimator.",
-        markdown.table(["Claim", "Paper", "Ours", *names, *map(str.upper, ESTIMATORS)], lines),
+        "the means: in the paper's readable cells, and in ours under two optimisers. The paper's "
+        "numbers are not replicated, so a difference here is no evidence against it.",
+        markdown.table(["Claim", "Paper", f"Ours: {EXACT}", f"Ours: {MINIBATCH}"], lines),
     )
-
-
-def _count(held: pd.Series, level: str | None = None, value: str = "") -> str:
-    if level is not None:
-        if level not in held.index.names:
-            return ""
-        held = held.xs(value, level=level)
-    return f"{held.sum()} of {len(held)}"

@@ -15,6 +15,8 @@ from experiments.no_harm.recipe import METHODS
 TABLES = {2: ("aipw", COSTS[::2]), 3: ("or", COSTS), 4: ("ipw", COSTS), 5: ("aipw", COSTS)}
 
 _LEGEND = (
+    "The paper's numbers are not replicated. They depend on [the optimiser]"
+    "(no_harm_optimisers.md), which it does not name. Here equation 2 is solved locally. "
     "Each cell is a number of people: the mean ± standard deviation over realisations. Ours draw "
     "the outcome model afresh each time, so they spread more than the paper's. “Breaches” is how "
     f"often the expected number hurt passes the realisation's limit. `{DEFAULT}` is the certified "

@@ -1,4 +1,4 @@
-"""Check Theorems 6.2 to 6.4 on the `binary` scenario, where logistic models can be right."""
+"""Coverage and regret on the `binary` scenario, where logistic models can be right."""
 
 from dataclasses import replace
 from functools import cache
@@ -65,7 +65,7 @@ def run_paper_regret(rows: int, seed: int) -> Rows:
 
 
 def run_default_regret(rows: int, seed: int) -> Rows:
-    """Theorem 6.4: the default, against the best of all policies."""
+    """The default, against the best of all policies. None of the paper's theorems covers it."""
     drawn, truth = simulate(_SCENARIO, rows, seed), population(_SCENARIO)
     result = fit_no_harm(
         drawn.X, treatment=drawn.treatment, outcome=drawn.outcome, max_harm=_max_harm(), seed=seed

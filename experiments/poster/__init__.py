@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from experiments.poster import comparison, convergence, correction, published
+from experiments import style
+from experiments.poster import comparison, convergence, correction, grid, published
 from experiments.poster.setting import FULL, QUICK
 
 
@@ -10,6 +11,7 @@ def main(out: Path, quick: bool) -> None:
     """Write every figure to the folder `out`. A `quick` run only shows that the code works."""
     setting = QUICK if quick else FULL
     out.mkdir(parents=True, exist_ok=True)
-    for part in (published, correction, convergence, comparison):
-        for name, figure in part.figures(setting).items():
-            figure.savefig(out / f"poster_{name}.png", dpi=100)
+    with style.paper():
+        for part in (published, grid, correction, convergence, comparison):
+            for name, figure in part.figures(setting).items():
+                style.save(figure, out / f"poster_{name}.png", draft=quick)

@@ -1,28 +1,32 @@
-"""The smooth rule against the sharp rule and the EconML pipeline, on the same draws."""
+"""The smooth rule against the soft rule, the sharp rule and EconML, on the same draws."""
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments import runner
+from experiments import runner, style
 from experiments.composed import Composed
-from experiments.poster.bars import draw_bars
 from experiments.poster.setting import Setting, score
 from experiments.scenarios import SCENARIOS
-from fwpolicy.report.plots.canvas import BLUE, GREY, add_legend, arm_colour, label, panels
 
-_METHODS = {"smooth": arm_colour(2), "sharp": BLUE, "EconML": GREY}
+_SOFT = "soft (the default)"
+_METHODS = {_SOFT: style.BLUE, "sharp": style.SKY, "smooth": style.GREEN, "EconML": style.ORANGE}
 
 
 def figures(setting: Setting) -> dict[str, Figure]:
     rows = measure(setting)
-    figure, (axes,) = panels(1, 3.6)
-    for method, bars in draw_bars(axes, rows, "share", "scenario", _METHODS).items():
-        own = rows[rows.method == method].groupby("scenario", sort=False)
-        axes.bar_label(bars, fmt="%.2f", fontsize=8, padding=1)
-        axes.bar_label(bars, own.breach.sum(), label_type="center", color="white", fontsize=9)
-    inside = f"In each bar: breaches in {setting.draws} draws"
-    label(axes, inside, "share of the best gain", "Certified gain")
-    add_legend(figure)
+    study = (
+        f"Certified gain over {setting.draws} draws, ± 1 standard error. "
+        "Each bar holds its number of breaches"
+    )
+    figure, axes = style.panels(1, 1, 3.0, study)
+    for method, bars in style.draw_bars(axes, rows, "share", "scenario", _METHODS).items():
+        breaches = rows[rows.method == method].groupby("scenario", sort=False).breach.sum()
+        axes.bar_label(bars, fmt="%.2f", fontsize=style.SMALL - 1, padding=1)
+        for bar, count in zip(bars, breaches, strict=True):
+            axes.text(bar.get_center()[0], 0.03, count, ha="center", color="white", weight="bold")
+    axes.set_ylabel("share of the best gain")
+    axes.margins(x=0.01)
+    style.legend(figure)
     return {"comparison": figure}
 
 
@@ -32,7 +36,8 @@ def measure(setting: Setting) -> pd.DataFrame:
     rows = []
     for scenario, seed in jobs:
         fits = Composed(SCENARIOS[scenario].draw(setting.compared_rows, seed), seed=seed)
-        paths = {"smooth": fits.smooth(betas=setting.compared_betas), "sharp": fits.sharp()}
+        smooth = fits.smooth(betas=setting.compared_betas)
+        paths = {_SOFT: fits.soft(), "sharp": fits.sharp(), "smooth": smooth}
         rows += [
             {"scenario": scenario, "seed": seed, "method": method}
             | score(scenario, fits.policy(path))

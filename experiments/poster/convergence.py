@@ -10,34 +10,40 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 import fwpolicy as fw
+from experiments import style
 from experiments.poster.setting import BETA, LAMBDAS, Setting, scaled_benefit
 from fwpolicy.datasets import Simulation
 from fwpolicy.frank_wolfe.settings import Step
-from fwpolicy.report.plots.canvas import BLUE, GREY, RED, add_legend, label, panels
 
 _SCENARIOS = ("poster", "threshold")
-_STEPS = {"textbook": (RED, "textbook, 2/(k + 2)"), "corrective": (BLUE, "fully corrective")}
+_STEPS = {
+    "textbook": (style.RED, "s", "textbook step, 2/(k + 2)"),
+    "corrective": (style.BLUE, "o", "fully corrective step"),
+}
 _AXES = {"rounds": "rounds, k", "seconds": "CPU seconds, once compiled"}
 
 
 def figures(setting: Setting) -> dict[str, Figure]:
     rows = measure(setting)
-    figure, every = panels(2 * len(_SCENARIOS), 2.8)
-    for i, scenario in enumerate(_SCENARIOS):
+    study = f"One draw of each study, n = {setting.rows:,}: means over {len(LAMBDAS)} values of λ"
+    figure, every = style.panels(
+        len(_SCENARIOS), len(_AXES), 4.6, study, sharex="col", sharey="row"
+    )
+    for scenario, (by_round, by_time) in zip(_SCENARIOS, every, strict=True):
         own = rows[rows.scenario == scenario]
-        by_round, by_time = every[2 * i : 2 * i + 2]
-        by_time.sharey(by_round)
-        for axes, (column, words) in zip((by_round, by_time), _AXES.items(), strict=True):
-            for step, (colour, name) in _STEPS.items():
+        for axes, column in zip((by_round, by_time), _AXES, strict=True):
+            for step, (colour, marker, name) in _STEPS.items():
                 line = own[own.step == step]
-                axes.loglog(line[column], line.excess, "o-", color=colour, label=name)
-            axes.xaxis.set_minor_formatter(NullFormatter())
-            label(axes, words, "L over its lower bound", f"{scenario}, n = {setting.rows:,}")
-        by_time.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-        by_time.xaxis.set_major_formatter("{x:g}")
+                axes.loglog(line[column], line.excess, marker=marker, color=colour, label=name)
+            axes.set_title(f"“{scenario}”, by {column}")
         first, ends = own[own.step == "textbook"].iloc[0], np.array([1, own.rounds.max()])
-        by_round.loglog(ends, first.excess * first.rounds / ends, ":", color=GREY, label="1/k")
-    add_legend(figure)
+        by_round.loglog(ends, first.excess * first.rounds / ends, ":", c=style.GREY, label="1/k")
+        by_round.set_ylabel("excess: L minus its lower bound")
+    for axes, words in zip(every[-1], _AXES.values(), strict=True):
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_formatter=NullFormatter())
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.set_xlabel(words)
+    style.legend(figure)
     return {"convergence": figure}
 
 

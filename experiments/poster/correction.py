@@ -9,12 +9,10 @@ from sklearn.dummy import DummyRegressor
 from sklearn.neighbors import KNeighborsRegressor
 
 import fwpolicy as fw
-from experiments import truth
+from experiments import style, truth
 from experiments.composed import Composed
-from experiments.poster.bars import draw_bars
 from experiments.poster.published import true_terms
 from experiments.poster.setting import BETA, LAMBDAS, Setting, score
-from fwpolicy.report.plots.canvas import BLUE, GREY, add_legend, arm_colour, label, panels
 from fwpolicy.steps import SmoothPath
 
 _SCENARIO = "binary"
@@ -23,22 +21,25 @@ _LEARNERS = {
     "k-NN": KNeighborsRegressor(50),
     "constant": DummyRegressor(),
 }
-_CORRECTIONS = {"none": GREY, "sieve": BLUE, "targeting": arm_colour(2)}
+_CORRECTIONS = {"none": style.GREY, "sieve": style.BLUE, "targeting": style.ORANGE}
 _PANELS = {
     "harm_error": ("Error of the plug-in S", "mean absolute error"),
-    "regret": ("True L over the oracle's", "mean excess"),
+    "regret": ("Regret in the Lagrangian", "true L minus the oracle's"),
     "share": ("Certified gain", "share of the best gain"),
 }
 
 
 def figures(setting: Setting) -> dict[str, Figure]:
     rows = measure(setting)
-    figure, every = panels(len(_PANELS), 3.2, across=len(_PANELS))
+    study = (
+        f"Corrections on “{_SCENARIO}”, n = {setting.rows:,}: "
+        f"means of {setting.draws} draws, ± 1 standard error"
+    )
+    figure, every = style.panels(1, len(_PANELS), 2.8, study)
     for axes, (value, (title, unit)) in zip(every, _PANELS.items(), strict=True):
-        draw_bars(axes, rows, value, "learners", _CORRECTIONS)
-        label(axes, "models of μ and ν", unit, title)
-    figure.suptitle(f"{_SCENARIO}, n = {setting.rows:,}, draws: {setting.draws}", fontsize=10)
-    add_legend(figure)
+        style.draw_bars(axes, rows, value, "learners", _CORRECTIONS)
+        axes.set(xlabel="models of μ and ν", ylabel=unit, title=title)
+    style.legend(figure)
     return {"correction": figure}
 
 

@@ -1,20 +1,23 @@
 """The poster's own three figures, from one draw of its study."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PathCollection
+from matplotlib.contour import QuadContourSet
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 import fwpolicy as fw
+from experiments import style
 from experiments.composed import Composed
 from experiments.poster.setting import BETA, LAMBDAS, Setting, scaled_benefit
+from experiments.scenarios import SCENARIOS
 from fwpolicy.datasets import Simulation
 from fwpolicy.frank_wolfe import Path, link
-from fwpolicy.report.plots.canvas import BLUE, GREY, INK, RED, add_legend, label, panels
 
-_SHOWN_LAMBDAS = (0.0, 3.0, 8.0)
+_SIDE = np.linspace(0, 1, 61)
+_X1, _X2 = "$X_1$", "$X_2$"
 
 
 class Paths(NamedTuple):
@@ -26,11 +29,11 @@ class Paths(NamedTuple):
 
 def figures(setting: Setting) -> dict[str, Figure]:
     study = fw.datasets.simulate("poster", setting.rows)
-    paths = solve_both(study)
+    paths, plane = solve_both(study), _plane()
     return {
-        "setting": _draw_setting(study),
+        "setting": _draw_setting(plane),
         "lagrangian": _draw_lagrangian(study, paths),
-        "policies": _draw_policies(study, paths),
+        "policies": _draw_policies(study, paths, plane),
     }
 
 
@@ -42,6 +45,17 @@ def solve_both(study: Simulation) -> Paths:
     return Paths(*(fw.solve(study.X, benefit=b, harm=h, **grid) for b, h in contrasts))
 
 
+def binding_price(path: Path) -> float:
+    """The λ at which the path's own S, which falls, is 0. It is interpolated on the grid."""
+    return float(np.interp(0, -path.constraint[0], LAMBDAS))
+
+
+def chances_at(path: Path, X: np.ndarray, price: float) -> np.ndarray:
+    """The policy at any λ. Between grid points it mixes their ψ, which stays in the hull."""
+    mix = [np.interp(price, LAMBDAS, unit) for unit in np.eye(len(LAMBDAS))]
+    return np.asarray(link(mix @ np.asarray(path.psi(X))[0], BETA))
+
+
 def true_terms(
     psi: np.ndarray, benefit: np.ndarray, harm: np.ndarray, max_harm: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -51,58 +65,86 @@ def true_terms(
     return risk + np.array(LAMBDAS) * constraint, risk, constraint
 
 
-def _draw_setting(study: Simulation) -> Figure:
-    # One noise term drives both potential adverse events, as on the poster.
-    events = np.random.default_rng(1).random((len(study.X), 1)) < study.adverse_means
+def _plane() -> Simulation:
+    """The truth over a grid of X1 and X2, with the other covariates at their medians."""
+    scenario = SCENARIOS["poster"]
+    uniforms = np.full((_SIDE.size**2, scenario.dimensions), 0.5)
+    uniforms[:, :2] = np.stack(np.meshgrid(_SIDE, _SIDE), axis=-1).reshape(-1, 2)
+    return scenario.from_uniforms(uniforms, np.random.default_rng(0))
+
+
+def _draw_setting(plane: Simulation) -> Figure:
+    control, treated = plane.adverse_means.T
     shown = {
-        "Sign of Δμ": (study.benefit > 0, "negative", "positive"),
-        "ξ(1): event if treated": (events[:, 1], "no", "yes"),
-        "ξ(0): event if not treated": (events[:, 0], "no", "yes"),
-        "Sign of Δν": (study.harm > 0, "negative", "positive"),
+        "Benefit, Δμ": (plane.benefit, style.DIVERGING),
+        "Harm, Δν": (plane.harm, "Reds"),
+        "Risk if untreated": (control, "YlOrBr"),
+        "Risk if treated": (treated, "YlOrBr"),
     }
-    figure, every = panels(4, 3.3)
-    for axes, (title, (flags, *words)) in zip(every, shown.items(), strict=True):
-        for flag, word, colour in zip((False, True), words, (BLUE, RED), strict=True):
-            x1, x2 = study.X[flags == flag, :2].T
-            axes.scatter(x1, x2, s=9, c=colour, linewidths=0, antialiased=False, label=word)
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 0.97), ncols=2, frameon=False, fontsize=8)
-        label(axes, "X1", "X2", title)
+    study = "The poster's study: true effects on the outcome, and on the risk of the adverse event"
+    figure, every = style.panels(1, len(shown), 2.8, study, sharey=True)
+    for axes, (title, (values, colours)) in zip(every, shown.items(), strict=True):
+        bands = _fill(axes, values, title, cmap=colours, levels=15)
+        figure.colorbar(bands, location="bottom", shrink=0.9, aspect=14, ticks=MaxNLocator(4))
+        axes.set_xlabel(_X1)
+    every[0].set_ylabel(_X2)
     return figure
 
 
 def _draw_lagrangian(study: Simulation, paths: Paths) -> Figure:
-    figure, every = panels(2, 3.4)
-    every[1].sharey(every[0])
+    figure, every = style.panels(1, 2, 3.0, _one_draw(study), sharey=True)
     for axes, (name, path) in zip(every, paths._asdict().items(), strict=True):
         psi = np.asarray(path.psi(study.X))[0]
         true = true_terms(psi, scaled_benefit(study), study.harm, study.max_harm)
         own = path.lagrangian, path.risk, path.constraint
-        terms = zip(("L", "R", "S"), (INK, BLUE, RED), true, own, strict=True)
-        for term, colour, truly, as_estimated in terms:
-            axes.plot(LAMBDAS, truly, ".-", color=colour, label=f"{term}, true")
-            if name == "estimate":
-                axes.plot(LAMBDAS, as_estimated[0], "--", color=colour, label=f"{term}, plug-in")
-        axes.axhline(-study.max_harm, color=GREY, linestyle=":", label="−α")
-        axes.axhline(0, color=GREY, linewidth=0.6)
-        label(axes, "λ", title=name.capitalize())
-    add_legend(figure, columns=7)
+        names = "Lagrangian, L", "risk, R", "constraint, S"
+        for term, colour, truly in zip(
+            names, (style.INK, style.BLUE, style.RED), true, strict=True
+        ):
+            axes.plot(LAMBDAS, truly, color=colour, label=term)
+        if name == "estimate":
+            dots = {"marker": "o", "ls": "", "mfc": "none", "mew": 0.7, "color": style.GREY}
+            axes.plot(np.tile(LAMBDAS, 3), np.ravel(own), label="plug-in values", **dots)
+        axes.axvline(binding_price(path), color=style.GREY, ls="--", lw=0.7, label="S = 0")
+        axes.axhline(-study.max_harm, color=style.GREY, ls=":", lw=0.9, label="−α")
+        axes.axhline(0, color=style.GREY, lw=0.4)
+        axes.set(xlabel="λ", title=name.capitalize())
+    every[0].set_ylabel("value under the true contrasts")
+    style.legend(figure)
     return figure
 
 
-def _draw_policies(study: Simulation, paths: Paths) -> Figure:
-    figure, every = panels(2 * len(_SHOWN_LAMBDAS), 2.5)
-    for column, (name, path) in enumerate(paths._asdict().items()):
-        chances = np.asarray(link(path.psi(study.X), BETA))[0]
-        for axes, price in zip(every[column::2], _SHOWN_LAMBDAS, strict=True):
-            dots = _scatter(axes, study, chances[LAMBDAS.index(price)])
-            label(axes, "X1", "X2", f"{name.capitalize()}, λ = {price:g}")
-    figure.colorbar(dots, ax=every, shrink=0.6, label="chance of treatment, σ_β(ψ)")
-    return figure
-
-
-def _scatter(axes: Axes, study: Simulation, chances: np.ndarray) -> PathCollection:
-    x1, x2 = study.X[:, :2].T
-    axes.set_facecolor("0.85")
-    return axes.scatter(
-        x1, x2, s=14, c=chances, cmap="bwr", vmin=0, vmax=1, linewidths=0, antialiased=False
+def _draw_policies(study: Simulation, paths: Paths, plane: Simulation) -> Figure:
+    heading = f"{_one_draw(study)}, with the other covariates at their medians"
+    figure, every = style.panels(2, 4, 3.7, heading, sharex=True, sharey=True)
+    for row, (name, path) in zip(every, paths._asdict().items(), strict=True):
+        binding = binding_price(path)
+        for axes, price in zip(row, sorted([0, 2, binding, 8]), strict=True):
+            title = f"λ = {price:.1f}: S = 0" if price == binding else f"λ = {price}"
+            chances = chances_at(path, plane.X, price)
+            bands = _fill(
+                axes,
+                chances,
+                title,
+                cmap=style.SEQUENTIAL,
+                levels=np.linspace(0, 0.75, 16),
+            )
+        row[0].set_ylabel(f"{name.capitalize()}\n{_X2}")
+    for axes in every[-1]:
+        axes.set_xlabel(_X1)
+    figure.colorbar(
+        bands, ax=every, aspect=30, pad=0.02, ticks=MaxNLocator(8), label="probability of treatment"
     )
+    return figure
+
+
+def _one_draw(study: Simulation) -> str:
+    return f"One draw of “poster”, n = {len(study.X):,}, β = {BETA}"
+
+
+def _fill(axes: Axes, values: np.ndarray, title: str, **colours: Any) -> QuadContourSet:
+    axes.set(title=title, aspect="equal", xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter("{x:g}")
+    axes.spines[:].set_visible(True)
+    return axes.contourf(_SIDE, _SIDE, values.reshape(len(_SIDE), -1), **colours)

@@ -5,6 +5,7 @@ import pytest
 
 from experiments import truth
 from experiments.guarantee import tables, tasks
+from experiments.guarantee.figure import figure
 
 
 def run(task, scenarios, draws):
@@ -29,6 +30,11 @@ def test_the_bounds_hold(draws, column):
 @pytest.mark.parametrize("name", ["binary", "flat", "wrong_model"])
 def test_little_gain_is_given_away(draws, name):
     assert draws[draws.scenario == name].share.mean() > truth.reference_limit(name) - 0.08
+
+
+def test_the_figure_has_a_row_only_for_scenarios_with_draws(draws):
+    rows = [label.get_text() for label in figure(draws, draws).axes[0].get_yticklabels()]
+    assert rows == [f"{name} (20)" for name in draws.scenario.unique()]
 
 
 def test_the_study_catches_rules_without_a_certificate():

@@ -7,9 +7,12 @@ import pytest
 from experiments.no_harm.default import DEFAULT
 from experiments.no_harm.findings import CLAIMS, findings
 from experiments.no_harm.guarantee import fresh_draws
+from experiments.no_harm.optimisers import MINIBATCH, Penalty, solve_by_penalty
 from experiments.no_harm.outcomes import realise
 from experiments.no_harm.published import CELL, published
+from experiments.no_harm.recipe import Problems
 from experiments.no_harm.runs import paper_task
+from experiments.no_harm.sensitivity import sensitivity
 from experiments.no_harm.tables import paper_table
 
 
@@ -55,7 +58,29 @@ def test_tables_put_the_papers_numbers_beside_ours():
     )
     assert f"{line} 19.12 ± 2.29 | 100% |" in paper_table(rows, 2)
     assert "unreadable" in paper_table(rows, 4)
-    assert "| No-Harm (u) keeps the limit | 54 of 54 | 0 of 60 |" in findings(rows)
+    penalised = rows.assign(optimiser=MINIBATCH, harm=0.0)
+    assert "(u) keeps the limit | 54 of 54 | 0 of 60 | 60 of 60 |" in findings(rows, penalised)
+
+
+def test_an_optimiser_that_doubles_the_papers_numbers_is_off_by_two():
+    rows = published().assign(optimiser="double", seed=0, estimated_harm=-3.0)
+    rows[["reward", "welfare", "harm"]] *= 2
+    page = sensitivity(rows)
+    assert "| **the paper** | 101 | 44 | 10 | 37, 10, 7 |  | 24 of 24 |" in page
+    assert "| double | 202 | 88 | 19 | 74, 21, 13 | −3 |" in page and "| 2.0× |" in page
+
+
+def test_the_penalty_finds_the_best_lottery_and_slopes_do_better():
+    X = np.linspace(-1, 1, 200)[:, None]
+    benefits, harms = np.tile(1 + X.T, (2, 1)), np.full((2, 200), 0.5)
+    problems = Problems([], benefits, harms, np.array([0.1, np.inf]))
+    lottery, sloped = (
+        solve_by_penalty(X, problems, Penalty(steps=3000, length=length), seed=0)
+        for length in (0.0, 1e6)
+    )
+    np.testing.assert_allclose(lottery, np.tile([[0.2], [1]], 200), atol=0.02)
+    assert sloped[0].mean() == pytest.approx(0.2, abs=0.02)
+    assert sloped[0] @ benefits[0] > 1.5 * lottery[0] @ benefits[0]
 
 
 @pytest.mark.parametrize(
