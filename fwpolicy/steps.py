@@ -21,6 +21,7 @@ from fwpolicy.problem.problem import Problem
 from fwpolicy.problem.reading import read_no_harm_problem, read_problem
 from fwpolicy.study.grouping import add_groups
 from fwpolicy.study.response import Observations
+from fwpolicy.study.scales import find_scales
 from fwpolicy.study.study import Study, read_study
 
 __all__ = [
@@ -45,6 +46,7 @@ __all__ = [
     "correct_contrasts",
     "estimate",
     "even_groups",
+    "find_scales",
     "fit_nuisances",
     "logistic_path",
     "make_scores",

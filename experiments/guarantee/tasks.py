@@ -120,7 +120,8 @@ def _thresholded(fits: Composed, fresh: np.ndarray) -> np.ndarray:
     """
     study, fold, folds = fits.study, fits.nuisances.fold, fits.nuisances.folds
     features = np.vstack([study.features, fresh])
-    learner = steps.DefaultLearner(features, study.encoder.sources, fits.seed)
+    scales = steps.find_scales(study.encoder, study.features)
+    learner = steps.DefaultLearner(features, study.encoder.sources, fits.seed, scales)
     contrasts = np.zeros((folds, len(features), 2, 1))
     for pair in combinations(range(folds), 2):
         rows = np.flatnonzero(~np.isin(fold, pair))
