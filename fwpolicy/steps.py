@@ -21,7 +21,7 @@ from fwpolicy.problem.problem import Problem
 from fwpolicy.problem.reading import read_no_harm_problem, read_problem
 from fwpolicy.study.grouping import add_groups
 from fwpolicy.study.response import Observations
-from fwpolicy.study.scales import find_scales
+from fwpolicy.study.scale_search import find_scales
 from fwpolicy.study.study import Study, read_study
 
 __all__ = [

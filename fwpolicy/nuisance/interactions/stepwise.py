@@ -2,7 +2,6 @@
 
 import numpy as np
 from jaxtyping import Bool, Float
-from scipy.linalg.blas import dger
 
 _COLLINEAR = 1e-4
 
@@ -20,7 +19,7 @@ def select(
     `room` enter.
     """
     size = len(moment)
-    table = np.asfortranarray(np.block([[gram, moment[:, None]], [moment, 0.0]]))
+    table = np.block([[gram, moment[:, None]], [moment, 0.0]])
     kept, least = np.zeros(size, dtype=bool), _COLLINEAR * gram.diagonal()
     for term in range(start):
         if table[term, term] > least[term]:
@@ -44,7 +43,7 @@ def select(
 
 def _sweep(table: np.ndarray, kept: np.ndarray, term: int) -> None:
     column, pivot = table[:, term].copy(), table[term, term]
-    dger(-1 / pivot, column, column, a=table, overwrite_a=True)
+    table -= np.outer(column / pivot, column)
     table[term] = table[:, term] = column / abs(pivot)
     table[term, term] = -1 / pivot
     kept[term] = ~kept[term]
