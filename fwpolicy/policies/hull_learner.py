@@ -62,7 +62,8 @@ def fit_hulls(
 def _strongest(matrix: np.ndarray, values: np.ndarray, weights: np.ndarray, count: int) -> Any:
     """The intercept, and the columns whose lines and squares say most about the values."""
     scores, centred = unit_scores(values[None], weights)[0], matrix - matrix.mean(axis=0)
-    strength = sum((scores @ c) ** 2 / (c.var(axis=0) + 1e-6) for c in (centred, centred**2))
+    lines, squares = ((scores @ c) ** 2 / (c.var(axis=0) + 1e-6) for c in (centred, centred**2))
+    strength = lines + squares
     return np.append(0, 1 + np.sort(np.argsort(-strength[1:], kind="stable")[: count - 1]))
 
 
