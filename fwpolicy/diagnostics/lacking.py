@@ -17,7 +17,7 @@ from fwpolicy.study.thresholds import nobodys
 
 _MOST_ROWS, _MOST_CONDITIONS, _MOST_KINDS = 10_000, 3, 2
 _FEWEST = 2 * SMALLEST_GROUP
-_WORTH_A_CONDITION, _WORTH_TELLING = 0.04, 0.2
+_WORTH_A_CONDITION, _LEAST_MERIT, _LEAST_PART = 0.04, 0.1, 0.2
 _COARSENESS = 20  # Shares are in twentieths, so that no count can be read from them.
 
 
@@ -56,14 +56,15 @@ def _kinds(
         while len(asked) < _MOST_CONDITIONS:
             hits, sizes = (answers @ (weights * marks) for marks in (inside & lacking, inside))
             merits = 2 * hits / np.maximum(sizes + weights @ (left & lacking), 1e-12)
+            merits *= answers @ (inside & lacking) >= _FEWEST
             if merits[best := int(merits.argmax())] < merit + _WORTH_A_CONDITION:
                 break
             inside, asked, merit = inside & (answers[best] > 0), [*asked, best], merits[best]
-        if merit < _WORTH_TELLING or (inside & lacking).sum() < _FEWEST:
+        if merit < _LEAST_MERIT:
             return
         shares = weights @ (inside & lacking) / np.array([weights @ inside, weights @ lacking])
-        among, of_all = (np.round(shares * _COARSENESS) / _COARSENESS).tolist()
-        if of_all >= _WORTH_TELLING:
+        among, of_all = (np.round(shares.astype(float) * _COARSENESS) / _COARSENESS).tolist()
+        if of_all >= _LEAST_PART:
             yield asked, among, of_all
         left = left & ~inside
 

@@ -97,7 +97,7 @@ def test_a_saved_result_keeps_its_report(tmp_path):
     fitted(3.0).save(tmp_path / "policy.fwp")
     loaded = fw.load(tmp_path / "policy.fwp")
     assert (loaded.robustness, str(loaded)) == (fitted(3.0).robustness, str(fitted(3.0)))
-    assert "If a confounder is hidden" in loaded.to_html()
+    np.testing.assert_array_equal(loaded.sensitivity.safer, fitted(3.0).sensitivity.safer)
 
 
 def test_a_trial_needs_no_allowance():
