@@ -134,7 +134,11 @@ def page(rows: pd.DataFrame) -> str:
             ]
         )
     header = ["study", "what is special", "odds ratio", "breaches", "gain under its lower bound"]
-    header += ["harm over the limit", "share of the best gain", "breaches if it is ignored"]
+    header += [
+        "harm as a share of the limit",
+        "share of the best gain",
+        "breaches if it is ignored",
+    ]
     return "\n\n".join(
         [
             "# Hidden confounding",
