@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from fwpolicy.api.flow import learn
+from fwpolicy.api.flow import fit_study
 from fwpolicy.api.options import Options
 from fwpolicy.api.result import Result
 from fwpolicy.problem.reading import read_problem
@@ -130,4 +130,4 @@ def fit(
         correction=correction,
         progress=progress,
     )
-    return Result.of(learn(study, problem, options))
+    return Result.of(fit_study(study, problem, options))

@@ -32,7 +32,7 @@ from fwpolicy.study.study import Study, count_folds
 _REPEATS = 2
 
 
-def learn(study: Study, problem: Problem, options: Options) -> Fitted:
+def fit_study(study: Study, problem: Problem, options: Options) -> Fitted:
     options = options.checked(study, problem)
     refuse_if_forked()
     with _progress(len(study.responses) + 3, options.progress) as announce:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from fwpolicy.api.flow import learn
+from fwpolicy.api.flow import fit_study
 from fwpolicy.api.options import Options
 from fwpolicy.api.result import Result
 from fwpolicy.inference.published import ESTIMATORS
@@ -99,4 +99,4 @@ def fit_no_harm(
         rule="logistic" if method == "paper" else rule,
         published=None if (method, estimator) == ("frank_wolfe", "aipw") else estimator,
     )
-    return Result.of(learn(study, problem, options))
+    return Result.of(fit_study(study, problem, options))

@@ -30,10 +30,11 @@ class Ranks(eqx.Module):
 def standardise(
     columns: Float[Array, "rows columns"], weights: Float[Array, " rows"]
 ) -> Float[Array, "rows columns"]:
-    """To mean 0 and variance 1, or to 0 where a column is constant."""
+    """To mean 0 and variance 1, or to 0 where a column is constant or a row has no weight."""
     shares, counted = weights / weights.sum(), weights[:, None] > 0
     top = jnp.where(counted, columns, -jnp.inf).max(axis=0)
     span = top - jnp.where(counted, columns, jnp.inf).min(axis=0)
-    scaled = divide(columns - top, span, 0)  # Squares of these can neither overflow nor vanish.
-    centred = scaled - shares @ scaled
-    return divide(centred, jnp.sqrt(shares @ (counted * centred) ** 2), 0)
+    # Squares of these can neither overflow nor vanish.
+    scaled = divide(jnp.where(counted, columns - top, 0), span, 0)
+    centred = counted * (scaled - shares @ scaled)
+    return divide(centred, jnp.sqrt(shares @ centred**2), 0)

@@ -7,6 +7,7 @@ from typing import Any
 import jax
 from jaxtyping import PRNGKeyArray
 
+from fwpolicy.frank_wolfe.derivatives import without_derivative
 from fwpolicy.frank_wolfe.sharding import with_automatic_sharding
 from fwpolicy.runtime.compiling import compiled
 from fwpolicy.traced.flow import choose_policy
@@ -79,11 +80,13 @@ def learn(
     modelled, known = (
         (propensity, None) if callable(propensity) else (sparse_propensity, propensity)
     )
-    data = read_data(X, treatment, outcome, adverse, weights, known)
+    given = read_data(X, treatment, outcome, adverse, weights, known), read_limit(max_harm)
+    given = jax.tree.map(jax.numpy.copy, given)  # `vmap` may still hold NumPy's float64.
+    data, limit = without_derivative(given, "`learn` has no derivative.")
     run = partial(_run, learner, modelled, float(confidence))
     # A GPU's default for products is too coarse for a certificate.
     with jax.default_matmul_precision("highest"):
-        learned = with_automatic_sharding(run, key, data, read_limit(max_harm))
+        learned = with_automatic_sharding(run, key, data, limit)
     if not isinstance(learned.verdict, jax.core.Tracer) and not learned.certified:
         raise ValueError(_ERRORS[Verdict(int(learned.verdict))])
     return learned

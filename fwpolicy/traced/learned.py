@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from fwpolicy.frank_wolfe.inputs import Checks
 from fwpolicy.frank_wolfe.scaling import from_origin
+from fwpolicy.frank_wolfe.sharding import with_automatic_sharding
 from fwpolicy.inference.measure import Estimate
 from fwpolicy.policies.prices import CEILING
 from fwpolicy.policies.rules.expansion import AtomExpansion
@@ -82,7 +83,7 @@ class Learned(eqx.Module):
         X, columns = Checks().matrix("X", X), self.origin.shape[1]
         if X.shape[1] != columns:
             raise ValueError(f"`X` has {X.shape[1]} columns, but the policy reads {columns}.")
-        return _predict(self, from_origin(X, self.origin))
+        return with_automatic_sharding(_predict, self, from_origin(X, self.origin))
 
 
 @jax.jit

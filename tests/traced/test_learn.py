@@ -85,6 +85,7 @@ def test_the_outcomes_units_and_rows_of_no_weight_change_nothing():
     plain = jax.device_get(fw.learn(KEY, **arguments))
     arguments["outcome"] = np.where(ROWS < 800, 1e12 + 2.0**20 * arguments["outcome"], -1e15)
     arguments["adverse"] = np.where(ROWS < 800, arguments["adverse"], 1)
+    arguments["X"] = np.where(ROWS[:, None] < 800, arguments["X"], 1e30)
     scaled = fw.learn(KEY, **arguments)
     assert scaled.gain.estimate / 2**20 == pytest.approx(plain.gain.estimate, rel=0.05)
     assert scaled.share_treated == pytest.approx(plain.share_treated, abs=0.02)
@@ -160,6 +161,11 @@ def test_a_learner_that_fails_gives_no_certificate():
         fw.learn(KEY, **given(), learner=lambda key, X, *_: jnp.log(X[:, :2] - 0.01))
     with pytest.raises(ValueError, match=r"shape \(1000, 2\), not \(1000,\)"):
         fw.learn(KEY, **given(), learner=lambda key, X, *_: X[:, 0])
+
+
+def test_a_derivative_is_refused():
+    with pytest.raises(TypeError, match="no derivative"):
+        jax.grad(lambda most: fw.learn(KEY, **given(max_harm=most)).gain.estimate)(0.1)
 
 
 def test_a_known_propensity_is_used_as_given_unless_the_arms_belie_it():
