@@ -19,7 +19,7 @@ OTHERS = (
     *("few_events", "small_arm", "never_treated", "two_binary"),
     *("plain_registry", "two_dates", "site_numbers", "seasons", "hot_spots", "three_way"),
 )
-BEYOND_ITS_BALANCE = ("site_slopes", "weekends", "many_doctors")
+BEYOND_ITS_BALANCE = ("site_slopes", "weekends", "many_doctors", "nights", "faint_sites")
 _COLUMNS, _SCORED_ROWS = 10, 2**13
 _OUTPUT = Path(__file__).parents[1] / "paper_figures" / "learn.md"
 
@@ -122,7 +122,7 @@ def main() -> None:
     sections = {
         f"The guarantee, {ROWS:,} rows": guarantee(main_draws),
         f"Hard cases and registries, {ROWS:,} rows": guarantee(run(small, OTHERS, options.others)),
-        "Confounders that it cannot balance": guarantee(
+        "Confounders that it cannot balance, and should refuse": guarantee(
             run(small, BEYOND_ITS_BALANCE, options.others)
         ),
         f"Share beside `fit`, {ROWS:,} rows": beside_fit(

@@ -71,13 +71,18 @@ def _block(features: Columns, pull: Rows, variance: Rows) -> Columns:
     sums, sizes = by_cell(pull), by_cell(variance)
     freedom = (sizes > 0).sum(axis=(1, 3))
     mean_square = divide(sums**2, sizes, 0).sum(axis=(1, 3)) / freedom
-    z = (jnp.cbrt(mean_square) - 1 + 2 / (9 * freedom)) * jnp.sqrt(4.5 * freedom)  # Wilson-Hilferty
+    z = chi_square_z(mean_square, freedom)
     one, other = jnp.unravel_index(z.argmax(), z.shape)
     slow, fast = np.divmod(np.arange(1, _SIDE**2), _SIDE)
     first, second = np.pi * features[:, one, None], np.pi * features[:, other, None]
     of_pair = jnp.cos(slow * first) * jnp.cos(fast * second)
     waves = jnp.where(one == other, jnp.cos((slow * _SIDE + fast) * first), of_pair)
     return waves * (z.max() > -ndtri(_LEVEL / (columns * (columns + 1) / 2)))
+
+
+def chi_square_z(mean_square: Array, freedom: Array) -> Array:
+    """Wilson and Hilferty's normal score for a χ² divided by its degrees of freedom."""
+    return (jnp.cbrt(mean_square) - 1 + 2 / (9 * freedom)) * jnp.sqrt(4.5 * freedom)
 
 
 def _whiten(columns: Columns, shares: Rows) -> Columns:

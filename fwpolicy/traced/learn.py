@@ -29,8 +29,9 @@ _ERRORS = {
         "follow from the treatment."
     ),
     Verdict.IMBALANCE: (
-        "The arms cannot be balanced on the columns of `X`, so the bounds could be wrong. Use "
-        "fewer columns, or pass known `propensity`."
+        "The arms cannot be balanced on the columns of `X`, so the bounds could be wrong. There "
+        "are too many of them, or treatment follows a code with many values, a slope within each, "
+        "or a short cycle. Use `fit`, which balances those, or pass known `propensity`."
     ),
 }
 

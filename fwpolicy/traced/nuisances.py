@@ -16,6 +16,7 @@ from fwpolicy.runtime.arrays import mapped
 from fwpolicy.traced.basis import find_basis
 from fwpolicy.traced.features import Ranks, standardise
 from fwpolicy.traced.learned import Verdict
+from fwpolicy.traced.leftovers import is_left_over
 from fwpolicy.traced.overlap import is_contradicted, recalibrate
 from fwpolicy.traced.reading import Data
 
@@ -56,9 +57,12 @@ def prepare(key: PRNGKeyArray, data: Data, learner: PropensityLearner) -> Prepar
     strata = ~counted * 8 + data.treatment * 4 + data.adverse.round() * 2 + outcome * two_values
     dealt = shuffled[jnp.argsort(strata[shuffled], stable=True)]
     fold = jnp.zeros_like(dealt).at[dealt].set(jnp.arange(len(dealt)) % _FOLDS)
-    ranks = Ranks.of(data.X[shuffled[:_RANKED_ROWS]], counted[shuffled[:_RANKED_ROWS]])
+    sample = shuffled[:_RANKED_ROWS]
+    ranks = Ranks.of(data.X[sample], counted[sample])
     features = ranks(data.X)
-    propensity, basis, verdict = _fit_design(keys[1], data, features, fold, weights, learner)
+    propensity, basis, verdict = _fit_design(
+        keys[1], data, features, fold, weights, sample, learner
+    )
     return Prepared(
         ranks=ranks,
         features=features,
@@ -100,7 +104,13 @@ def fit_means(
 
 
 def _fit_design(
-    key: PRNGKeyArray, data: Data, features: Any, fold: Array, weights: Any, learner: Any
+    key: PRNGKeyArray,
+    data: Data,
+    features: Any,
+    fold: Array,
+    weights: Any,
+    sample: Array,
+    learner: Any,
 ) -> tuple[Any, Any, Int[Array, ""]]:
     """Both arms' propensities, what to balance if they are estimated, and the verdict so far."""
     treatment, chance, faults = data.treatment, data.propensity, {}
@@ -126,7 +136,9 @@ def _fit_design(
         carried = jnp.where(propensity > 0, received / propensity, 0).T
         short = shares * ((propensity.T > 0) - carried)
         left = mapped(partial(out_of_reach, basis), shares * carried, short).sum(axis=1)
-        faults[Verdict.IMBALANCE] = ~(left <= MOST_UNBALANCED).all()
+        by_row = data.X, basis, treatment - propensity[:, 1], weights
+        left_over = is_left_over(*(each[sample] for each in by_row))
+        faults[Verdict.IMBALANCE] = ~(left <= MOST_UNBALANCED).all() | left_over
     return propensity, basis, jnp.select(list(faults.values()), list(map(int, faults)))
 
 

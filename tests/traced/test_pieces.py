@@ -4,6 +4,7 @@ import pytest
 
 import fwpolicy as fw
 from fwpolicy.inference.bounds import margin
+from fwpolicy.traced.leftovers import is_left_over
 
 
 @pytest.mark.parametrize("transformed", [jax.vmap, jax.jit])
@@ -51,3 +52,22 @@ def test_every_numeric_scenario_draws_from_a_key():
         else:
             shapes = jax.eval_shape(lambda key, s=scenario: s.draw(key=key), jax.random.key(0))
             assert shapes.outcome_means.shape == (scenario.n, 2)
+
+
+@pytest.mark.parametrize(
+    ("log_odds", "seen"),
+    [
+        (lambda code, day, z: 0 * z, False),
+        (lambda code, day, z: 1.5 * np.sin(code**2), True),
+        (lambda code, day, z: 1.5 * np.sin((code % 20) ** 2) * z, True),
+        (lambda code, day, z: 2.0 * (day % 7 < 2) - 0.6, True),
+    ],
+    ids=["nothing", "a long code", "slopes", "a week"],
+)
+def test_what_the_basis_has_no_room_for_is_seen(log_odds, seen):
+    for seed in range(5):
+        rng, n = np.random.default_rng(seed), 1500
+        code, day, z = rng.integers(200, size=n), 1400 * rng.random(n), rng.normal(size=n)
+        treated = rng.logistic(size=n) < log_odds(code, day, z)
+        X, ones = np.column_stack([code, day, z]), np.ones(n)
+        assert jax.jit(is_left_over)(X, ones[:, None], treated - 0.5, ones) == seen
