@@ -88,5 +88,5 @@ def test_what_makes_people_leave_one_arm_and_stay_in_the_other_is_found():
     outcome = np.where(seen, rng.random(ROWS), np.nan)
     study = read_study(X, treatment=arm, outcome=outcome, propensity=0.5)
     half = np.full((ROWS, 2), 0.5)
-    basis = find_confounders(Assignment(study, half, {OUTCOME: half}), {OUTCOME: half})
+    basis = find_confounders(Assignment(study, half, {OUTCOME: half}, {}), {OUTCOME: half})
     assert np.sum((frailty @ basis.columns / ROWS) ** 2) == pytest.approx(np.mean(frailty**2), 0.01)

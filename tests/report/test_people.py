@@ -78,11 +78,12 @@ def test_a_tree_is_set_against_the_lottery_with_the_sign_in_words():
 def test_a_soft_rule_says_who_is_always_never_and_sometimes_treated():
     result, X = fitted("soft"), registry()[0]
     chances = result.policy.predict_proba(X)[:, 1]
-    drawn = chances[(chances > 0) & (chances < 1)]
+    drawn = np.sort(chances[(chances > 0) & (chances < 1)])
     draws, text = result.facts.diagnostics.draws, said(result)
     shares = [np.mean(chances == 0), len(drawn) / len(X), np.mean(chances == 1)]
     assert [draws.never, draws.drawn, draws.always] == pytest.approx(shares, abs=0.005)
-    assert draws.chances == pytest.approx([drawn.min(), drawn.mean(), drawn.max()], abs=0.03)
+    spread = [part.mean() for part in (drawn[:5], drawn, drawn[-5:])]
+    assert draws.chances == pytest.approx(spread, abs=0.005)
     assert f"Drawn by lot: {percent(draws.drawn)} of people" in text
     assert re.search(r"Never treated: \S+ of people, rising to \S+ of those with (born|age) ", text)
     assert re.search(r"those with born after 19\d\d-01-01", text)
