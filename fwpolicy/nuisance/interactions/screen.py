@@ -23,17 +23,24 @@ class Screen:
     ) -> None:
         self.dictionary, self.columns, self.spans = dictionary, columns, spans
         self.blocks = blocks.astype(np.float32)
-        self._hold(np.arange(len(dictionary.entries)))
 
     def narrow(self, gradient: np.ndarray, curvature: np.ndarray, most: int) -> list[Product]:
-        """Keep the features that stand out most alone, and return each one's best entry."""
-        merit = self._statistics([()], gradient, curvature)[:, 0].max(axis=0) - self.charges
-        order = np.argsort(-merit, kind="stable")
-        best = order[np.sort(np.unique(self.feature[order], return_index=True)[1])]
-        leaders, ranked = [self.entries[k] for k in best], self.feature[best]
-        fitting = np.bincount(self.feature)[ranked].cumsum() <= most
-        if not fitting.all():
-            self._hold(np.flatnonzero(np.isin(self.feature, ranked[fitting])))
+        """Keep the features that stand out most alone, and return each one's best entry.
+
+        This comes first. It holds `most` entries at a time, however wide the table.
+        """
+        entries, feature, merits = self.dictionary.entries, self.dictionary.feature, []
+        for start in range(0, len(entries), most):
+            self.columns.factors.clear()
+            self._hold(np.arange(start, min(start + most, len(entries))))
+            statistics = self._statistics([()], gradient, curvature)
+            merits.append(statistics[:, 0].max(axis=0) - self.charges)
+        order = np.argsort(-np.concatenate(merits), kind="stable")
+        best = order[np.sort(np.unique(feature[order], return_index=True)[1])]
+        leaders, ranked = [entries[k] for k in best], feature[best]
+        if len(merits) > 1:
+            fitting = np.bincount(feature)[ranked].cumsum() <= most
+            self._hold(np.flatnonzero(np.isin(feature, ranked[fitting])))
         return leaders
 
     def best(
