@@ -92,7 +92,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
-    parser.add_argument("--draws", type=int, default=1)
+    parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--peer-draws", type=int, default=1)
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path("paper_figures"))
     options, columns = parser.parse_args(), {}
@@ -100,20 +101,22 @@ def main() -> None:
         if method == "grf" and (reason := grf_pipeline.absence()):
             print(f"Skipping grf: {reason}.")
             continue
+        draws = options.draws if method == "fwpolicy" else options.peer_draws
         jobs = [
             (f"{kind} {which}", seed)
             for kind in options.tasks
             if (method, kind) not in (("EconML", "nie_wager"), ("LightGBM", "randomised"))
-            for seed in range(options.draws * (10 if kind == "nie_wager" else 1))
+            for seed in range(draws * (10 if kind == "nie_wager" else 1))
             for which in TASKS[kind]
         ]
         rows = runner.run(f"acic_{method}", partial(task, method), jobs, options.workers)
         columns[method] = scores(rows)
     found = pd.DataFrame(columns)
     text = markdown.page(
-        f"acic --draws {options.draws}",
+        f"acic --draws {options.draws} --peer-draws {options.peer_draws}",
         "Outside benchmarks",
-        "Means, with standard errors. A share is of the best gain within the limit, over all 4,802 "
+        "Means, with standard errors. The peers have the first of the draws only. "
+        "A share is of the best gain within the limit, over all 4,802 "
         "people. The error is the root mean square one, on the tenth of them that no method saw.",
         markdown.table(["score", *found], found.itertuples()),
     )

@@ -73,6 +73,7 @@ def _envelope(link: Link, primals: tuple, tangents: tuple) -> tuple[Array, Array
 def without_derivative(tree: Tree, reason: str) -> Tree:
     """`tree` as it is. If any part is being differentiated, using any part raises the `reason`."""
     traced, rest = eqx.partition(tree, lambda leaf: isinstance(leaf, jax.core.Tracer))
+    traced = jax.tree.map(jnp.copy, traced)  # `vmap` may still hold NumPy's float64.
     return eqx.combine(_refused(reason, traced), rest) if jax.tree.leaves(traced) else tree
 
 

@@ -82,7 +82,6 @@ def learn(
         (propensity, None) if callable(propensity) else (sparse_propensity, propensity)
     )
     given = read_data(X, treatment, outcome, adverse, weights, known), read_limit(max_harm)
-    given = jax.tree.map(jax.numpy.copy, given)  # `vmap` may still hold NumPy's float64.
     data, limit = without_derivative(given, "`learn` has no derivative.")
     run = partial(_run, learner, modelled, float(confidence))
     # A GPU's default for products is too coarse for a certificate.

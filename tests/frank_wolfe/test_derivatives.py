@@ -83,3 +83,12 @@ def test_what_has_no_derivative_raises(derivative, cause):
 def test_bad_input_is_named_under_grad():
     with pytest.raises(ValueError, match=r"`lambdas`.*negative"):
         jax.grad(lambda t: by_price(t).lagrangian.sum())(-1.0)
+
+
+def test_numpy_arrays_can_be_mapped_inside_a_trace():
+    X = np.random.default_rng(0).random((2, 50, 3))
+
+    def batch(lambdas):
+        return jax.vmap(lambda x: fw.solve(x, benefit=x[:, 0], harm=x[:, 1], lambdas=lambdas))(X)
+
+    assert jax.eval_shape(batch, np.ones(4)).status.shape == (2, 1, 4)
