@@ -35,6 +35,15 @@ def test_a_file_opens_with_the_same_chances_and_can_be_saved_again(number, rule,
         assert "per 1,000" in str(result)
 
 
+def test_format_3_keeps_products_effects_groups_and_robustness():
+    rows, known = expected(3)
+    result, known = fw.load(FIXTURES / "format3_full.fwp"), known["full"]
+    np.testing.assert_allclose(result.policy.predict_proba(rows), known["chances"], atol=1e-9)
+    np.testing.assert_allclose(result.effects(rows).benefit, known["benefit"], atol=1e-5)
+    assert (result.robustness, len(result.groups)) == (known["robustness"], known["groups"])
+    assert result.gain.lower == known["gain_lower"] and "censored" in result.to_html()
+
+
 def test_a_saved_soft_rule_draws_the_same_arms():
     rows, known = expected(2)
     policy = fw.load(FIXTURES / "format2_soft.fwp").policy
