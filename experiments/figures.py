@@ -17,7 +17,7 @@ def main() -> None:
     if not given.quick:
         studies |= dict.fromkeys(("guarantee", "real_studies", "doses", "censoring"), workers)
         studies |= dict.fromkeys(("effects", "planning", "overlap", "acic"), workers)
-        studies |= dict.fromkeys(("hidden_confounding", "subgroups"), workers)
+        studies |= dict.fromkeys(("hidden_confounding", "subgroups", "ablation"), workers)
     for name, options in studies.items():
         options = [*options, f"--out={given.out}", *["--quick"] * given.quick]
         subprocess.run([sys.executable, "-m", f"experiments.{name}", *options], check=True)
