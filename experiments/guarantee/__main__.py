@@ -12,8 +12,8 @@ from experiments.scenarios import CONFOUNDED, HARD, MAIN, NO_HARM, NULL, TUNING,
 
 _PAGE = """# The guarantee, measured
 
-Written by `python -m experiments.guarantee`. [The guarantee](../docs/guarantee.md) explains the
-terms. Standard errors are in brackets after shares.
+Written by `python -m experiments.guarantee --draws {draws}`. [The guarantee](../docs/guarantee.md)
+explains the terms. Standard errors are in brackets after shares.
 
 ![Gain and breaches by scenario](guarantee.png)
 
@@ -68,6 +68,7 @@ def main() -> None:
         compared = pd.concat([compared, peer])
 
     page = _PAGE.format(
+        draws=given.draws,
         guarantee=tables.guarantee(draws),
         main=tables.comparison(compared[compared.scenario.isin(MAIN)]),
         others=tables.comparison(compared[compared.scenario.isin(own)]),
