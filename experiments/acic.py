@@ -110,12 +110,15 @@ def main() -> None:
             for which in TASKS[kind]
         ]
         rows = runner.run(f"acic_{method}", partial(task, method), jobs, options.workers)
+        if method == "fwpolicy" and draws > options.peer_draws:
+            columns["fwpolicy, more draws"] = scores(rows)
+            rows = rows[rows.seed < options.peer_draws * np.where(rows.kind == "nie_wager", 10, 1)]
         columns[method] = scores(rows)
     found = pd.DataFrame(columns)
     text = markdown.page(
         f"acic --draws {options.draws} --peer-draws {options.peer_draws}",
         "Outside benchmarks",
-        "Means, with standard errors. The peers have the first of the draws only. "
+        "Means, with standard errors. All columns but that of more draws share their studies. "
         "A share is of the best gain within the limit, over all 4,802 "
         "people. The error is the root mean square one, on the tenth of them that no method saw.",
         markdown.table(["score", *found], found.itertuples()),
